@@ -1,0 +1,36 @@
+# `make test ENV=` uses the Python that is already active, such as environment.yml's.
+PYTHON ?= python3
+ENV ?= .venv
+BIN := $(if $(ENV),$(abspath $(ENV))/bin/)
+INSTALLED := $(if $(ENV),$(ENV)/.installed)
+CHAPTERS ?= $(wildcard book/*.ipynb)
+
+# Jupyter finds its kernel on PATH. One thread keeps sums in the order that made the stored outputs.
+export PATH := $(if $(ENV),$(abspath $(ENV))/bin:)$(PATH)
+export OMP_NUM_THREADS := 1
+export OPENBLAS_NUM_THREADS := 1
+
+.PHONY: book test lint outputs clean
+
+book: $(INSTALLED)
+	$(BIN)jupyter-book build . --all --warningiserror --keep-going
+
+test: $(INSTALLED)
+	$(BIN)python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: $(INSTALLED)
+	$(BIN)ruff check .
+	$(BIN)ruff format --check .
+	$(BIN)mypy src
+
+# Store fresh outputs after a change: make outputs CHAPTERS=book/losses.ipynb
+outputs: $(INSTALLED)
+	$(BIN)python book/_ext/store_outputs.py $(CHAPTERS)
+
+clean:
+	rm -rf _build
+
+$(ENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(ENV)
+	$(BIN)python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
