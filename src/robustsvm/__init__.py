@@ -1,0 +1,9 @@
+"""Support vector machines that withstand wrong labels."""
+
+from robustsvm.estimators.lpsvc import LPSVC
+from robustsvm.estimators.ramp_lpsvc import RampLPSVC
+from robustsvm.estimators.ramp_svc import RampSVC
+from robustsvm.estimators.smooth_svc import SmoothSVC
+
+__version__ = "0.1.0"
+__all__ = ["LPSVC", "RampLPSVC", "RampSVC", "SmoothSVC"]

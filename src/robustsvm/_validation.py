@@ -1,0 +1,59 @@
+"""Checks on arguments, with errors that name the argument and the value."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array
+
+from robustsvm._typing import Floats
+
+
+def check_number(
+    name: str, value: Any, low: float = 0.0, high: float = math.inf, *, or_equal: bool = False
+) -> None:
+    """Require ``low < value < high``, or ``low <= value < high``."""
+    if not (isinstance(value, Real) and low <= float(value) < high and (or_equal or value != low)):
+        interval = f"{'[' if or_equal else '('}{low:g}, {high:g})"
+        raise ValueError(f"{name} must be a number in {interval}, got {value!r}.")
+
+
+def check_count(name: str, value: Any, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}, got {value!r}.")
+
+
+def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
+    if not (isinstance(value, str) and value in choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")
+
+
+def check_weights(sample_weight: ArrayLike | None, n_samples: int) -> Floats:
+    """Return one finite, non-negative weight for each row."""
+    if sample_weight is None or isinstance(sample_weight, Real):
+        sample_weight = np.full(n_samples, 1.0 if sample_weight is None else sample_weight)
+    weight = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weight.shape != (n_samples,):
+        raise ValueError(f"sample_weight has shape {weight.shape}, but X has {n_samples} rows.")
+    if (weight < 0).any():
+        raise ValueError("Negative values in sample_weight are not allowed.")
+    if not weight.any():
+        raise ValueError("Every sample_weight is zero; some weight must be above zero.")
+    return weight
+
+
+def check_labels_present(y: Any) -> None:
+    """Refuse None, NaN and NA among the labels, naming the first rows that have them."""
+    if y is None or np.ndim(np.asarray(y)) == 0:
+        return  # scikit-learn's own checks explain these
+    missing = np.flatnonzero(pd.isna(np.asarray(y, dtype=object if isinstance(y, list) else None)))
+    if len(missing):
+        rows = (y.index[missing] if isinstance(y, pd.Series) else missing)[:5].tolist()
+        raise ValueError(
+            f"y has {len(missing)} missing label(s) (NaN), first at rows {rows}. "
+            "Drop those rows or fill in their labels."
+        )

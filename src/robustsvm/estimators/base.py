@@ -1,0 +1,261 @@
+"""What the four kernel classifiers share: validation, labels, weights, centres and prediction."""
+
+import math
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state, compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from robustsvm import kernels
+from robustsvm._typing import Floats, Indices, Matrix, Seed
+from robustsvm._validation import (
+    check_choice,
+    check_count,
+    check_labels_present,
+    check_number,
+    check_weights,
+)
+from robustsvm.kernels import Kernel, KernelMatrix, Selection, blocks
+from robustsvm.solvers.solution import Solution
+
+ClassWeight = dict[Any, float] | str | None
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The rows that have weight, ready for a solver."""
+
+    X: Matrix
+    classes: Indices  # positions in classes_
+    cost: Floats  # C times the row's weight
+    kernel: KernelMatrix
+    rng: np.random.RandomState
+
+
+class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A subclass supplies `_solver`, which solves one two-class problem."""
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: str | Kernel = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        class_weight: ClassWeight = None,
+        max_iter: int = 1000,
+        tol: float = 1e-6,
+        verbose: int = 0,
+        random_state: Seed = None,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.class_weight = class_weight
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+
+    @abstractmethod
+    def _check_size(self, X: Matrix, n_centres: int) -> None:
+        """Refuse a problem that is too large, before any work is done."""
+
+    @abstractmethod
+    def _solver(self, data: TrainingSet) -> Callable[[Floats], Solution]:
+        """Return a function from labels of -1 and +1 to the fitted model."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model; with more than two classes, one for each class against the rest.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The rows, or their square kernel matrix if ``kernel="precomputed"``.
+        y : array-like of shape (n_samples,)
+            Labels of any type.
+        sample_weight : array-like of shape (n_samples,), optional
+            Multiplies ``C`` row by row. A weight of zero drops the row.
+        """
+        self._check_params()
+        check_labels_present(y)
+        rows, labels = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        check_classification_targets(labels)
+        weight = self._weigh(labels, sample_weight)
+        kept = np.flatnonzero(weight)
+        classes, codes = np.unique(labels[kept], return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError(
+                f"Fitting needs two classes, but only one class, {classes.tolist()[0]!r}, "
+                "has rows of positive weight."
+            )
+        data = self._training_set(rows, kept, codes, weight[kept])
+
+        solve, solutions = self._solver(data), []
+        for code in range(len(classes)) if len(classes) > 2 else [1]:
+            self._report(f"fitting class {classes.tolist()[code]!r} against the rest")
+            solutions.append(solve(np.where(codes == code, 1.0, -1.0)))
+        self.classes_ = classes
+        self.intercept_ = np.array([solution.intercept for solution in solutions])
+        self.n_iter_ = np.array([solution.n_iter for solution in solutions])
+        objectives = np.array([solution.objective for solution in solutions])
+        paths = [np.array(solution.path) for solution in solutions]
+        self.objective_ = float(objectives[0]) if len(classes) == 2 else objectives
+        self.objective_path_ = paths[0] if len(classes) == 2 else paths
+        self._store(rows, kept, kept[data.kernel.centres], solutions)
+        for reason in dict.fromkeys(s.warning for s in solutions if s.warning):
+            message = f"{type(self).__name__} kept its best model so far: {reason}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Return ``f(x) + b``: positive for ``classes_[1]``, or one column for each class."""
+        check_is_fitted(self, "intercept_")
+        rows = validate_data(self, X, accept_sparse="csr", dtype="numeric", reset=False)
+        scores = np.tile(self.intercept_, (rows.shape[0], 1))
+        for part in blocks(rows.shape[0], len(self.support_) + 32):
+            scores[part] += self._scores(rows[part].astype(np.float64, copy=False))
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the predicted class of each row."""
+        scores = self.decision_function(X)
+        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
+
+    def _scores(self, X: Matrix) -> Floats | float:
+        if not len(self.support_):
+            return 0.0
+        if self.kernel == "precomputed":
+            return X[:, self.support_] @ self.dual_coef_.T
+        return self._kernel(X, self.support_vectors_) @ self.dual_coef_.T
+
+    def _check_params(self) -> None:
+        check_number("C", self.C)
+        check_number("tol", self.tol)
+        check_number("coef0", self.coef0, low=-math.inf)
+        check_count("degree", self.degree, least=0)
+        check_count("max_iter", self.max_iter)
+        if not isinstance(self.verbose, bool):
+            check_count("verbose", self.verbose, least=0)
+        if not callable(self.kernel):
+            check_choice("kernel", self.kernel, ["rbf", "linear", "poly", "precomputed"])
+        if isinstance(self.gamma, str):
+            check_choice("gamma", self.gamma, ["scale", "auto"])
+        else:
+            check_number("gamma", self.gamma)
+        if (n_components := getattr(self, "n_components", None)) is not None:
+            check_count("n_components", n_components)
+
+    def _weigh(self, y: NDArray[Any], sample_weight: ArrayLike | None) -> Floats:
+        """Multiply the sample weights by the class weights."""
+        weight = check_weights(sample_weight, len(y))
+        if self.class_weight is None:
+            return weight
+        kept = weight > 0
+        classes, codes = np.unique(y[kept], return_inverse=True)
+        factors = compute_class_weight(
+            self.class_weight, classes=classes, y=y[kept], sample_weight=weight[kept]
+        )
+        if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.any()):
+            raise ValueError(f"class_weight must be finite, not negative, not all zero: {factors}.")
+        weight = weight.copy()
+        weight[kept] *= factors[codes]
+        return weight
+
+    def _training_set(
+        self, X: Matrix, kept: Indices, codes: Indices, weight: Floats
+    ) -> TrainingSet:
+        precomputed = self.kernel == "precomputed"
+        if precomputed and X.shape[0] != X.shape[1]:
+            raise ValueError(f"A precomputed kernel must be a square matrix, got {X.shape}.")
+        if len(kept) < X.shape[0]:
+            X = X[kept]
+        rng = check_random_state(self.random_state)
+        centres = draw_centres(codes, getattr(self, "n_components", None), rng)
+        self._check_size(X, len(centres))
+        if self.gamma == "scale":
+            self.gamma_ = 1.0 if precomputed else kernels.scale_gamma(X, weight)
+        else:
+            self.gamma_ = 1.0 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
+
+        def block(rows: Selection, columns: Indices) -> Floats:
+            if not precomputed:
+                return self._kernel(X[rows], X[columns])
+            part = X[rows][:, kept[columns]]
+            return part.toarray() if sparse.issparse(part) else part
+
+        return TrainingSet(X, codes, self.C * weight, KernelMatrix(block, len(kept), centres), rng)
+
+    def _kernel(self, X: Matrix, Z: Matrix) -> Floats:
+        if self.kernel == "rbf":
+            return kernels.rbf(X, Z, self.gamma_)
+        kernel: Kernel = kernels.linear
+        if callable(self.kernel):
+            kernel = self.kernel
+        elif self.kernel == "poly":
+            kernel = partial(
+                kernels.polynomial, gamma=self.gamma_, degree=self.degree, coef0=self.coef0
+            )
+        values = kernel(X, Z)
+        values = np.asarray(
+            sparse.csr_array(values).toarray() if sparse.issparse(values) else values
+        )
+        if values.shape != (expected := (X.shape[0], Z.shape[0])):
+            raise ValueError(f"The kernel returned shape {values.shape} instead of {expected}.")
+        if not np.isfinite(values).all():
+            raise ValueError("The kernel returned NaN or infinity. Scale the features.")
+        return values.astype(np.float64, copy=False)
+
+    def _store(self, X: Matrix, kept: Indices, centres: Indices, solutions: list[Solution]) -> None:
+        """Keep the centres that some class uses. Indices refer to the caller's rows."""
+        coef = np.array([solution.coef for solution in solutions])
+        used = coef.any(axis=0)
+        self.support_, self.dual_coef_ = centres[used], coef[:, used]
+        precomputed = self.kernel == "precomputed"
+        self.support_vectors_ = np.empty((0, 0)) if precomputed else X[self.support_]
+        if not used.any():
+            warnings.warn(
+                f"{type(self).__name__} found no support vectors, so it predicts one class for "
+                f"every row. Raise C (now {self.C:g}), or check gamma and the features' scale.",
+                stacklevel=4,
+            )
+
+    def _report(self, message: str) -> None:
+        if self.verbose:
+            print(f"[{type(self).__name__}] {message}", flush=True)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+
+def draw_centres(classes: Indices, n_components: int | None, rng: np.random.RandomState) -> Indices:
+    """Draw rows at random, one of each class first: in the LP a centre can only back its class."""
+    if n_components is None or n_components >= len(classes):
+        return np.arange(len(classes))
+    order = rng.permutation(len(classes))
+    first = np.unique(classes[order], return_index=True)[1]
+    return np.sort(np.concatenate([order[first], np.delete(order, first)])[:n_components])
+
+
+def flag_rows(n_rows: int, kept: Indices, flags: list[Any]) -> NDArray[np.bool_]:
+    """Spread flags over the caller's rows: raised where any one-versus-rest fit raised them."""
+    mask = np.zeros(n_rows, dtype=bool)
+    mask[kept] = np.any(flags, axis=0)
+    return mask

@@ -1,0 +1,111 @@
+"""The linear programming SVM."""
+
+from collections.abc import Callable
+
+from robustsvm._limits import check_memory
+from robustsvm._typing import Floats, Matrix, Seed
+from robustsvm.estimators.base import ClassWeight, KernelClassifier, TrainingSet
+from robustsvm.kernels import Kernel
+from robustsvm.solvers.hinge_lp import HingeLP
+from robustsvm.solvers.solution import Solution
+
+# Only working centres take memory. Up front we allow for this many, and check again as they grow.
+EXPECTED_CENTRES = 2000
+
+
+class LPSVC(KernelClassifier):
+    r"""Sparse kernel classifier with the hinge loss: problem (5) of Huang, Shi and Suykens.
+
+    With :math:`f = \sum_j \alpha_j y_j K(\cdot, x_j)` and :math:`u_i = y_i (f(x_i) + b)`, solve
+
+    .. math:: \min_{\alpha \ge 0,\, b} \; \sum_j \alpha_j + C \sum_i \max(1 - u_i, 0).
+
+    The paper's :math:`\mu` is :math:`1 / (mC)` for :math:`m` rows, and its :math:`\sigma` is
+    ``gamma ** -0.5``.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of a unit of loss. Larger values give more support vectors.
+    kernel : {"rbf", "linear", "poly", "precomputed"} or callable, default="rbf"
+        A callable takes two sets of rows and returns their kernel matrix.
+    gamma : float, "scale" or "auto", default="scale"
+        The coefficient of the rbf and poly kernels. "scale" is ``1 / (n_features * X.var())``,
+        with weighted rows, and "auto" is ``1 / n_features``.
+    degree : int, default=3
+        The poly kernel's degree.
+    coef0 : float, default=0.0
+        The poly kernel's constant.
+    n_components : int or None, default=None
+        Draw this many kernel centres at random from the rows, one of each class first.
+        None allows every row.
+    class_weight : dict, "balanced" or None, default=None
+        Multiplies the sample weights, class by class.
+    max_iter : int, default=1000
+        The most rounds of constraint generation.
+    tol : float, default=1e-6
+        The relative duality gap to certify. A larger one raises ``ConvergenceWarning``.
+    verbose : int, default=0
+        Print progress.
+    random_state : int, RandomState or None, default=None
+        Seeds the draw of centres.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    support_ : ndarray of shape (n_support,)
+        The support vectors' positions among the rows given to ``fit``.
+    support_vectors_ : ndarray or sparse matrix of shape (n_support, n_features)
+        Those rows; empty with a precomputed kernel.
+    dual_coef_ : ndarray of shape (1, n_support) or (n_classes, n_support)
+        The decision is ``K(X, support_vectors_) @ dual_coef_.T + intercept_``.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+        The offset b.
+    gamma_ : float
+        The value of gamma that was used.
+    objective_ : float, or ndarray of shape (n_classes,)
+        The objective above, at the fitted model.
+    objective_path_ : ndarray, or a list with one for each class
+        The objective's history, ending at ``objective_``.
+    n_iter_ : ndarray of shape (1,) or (n_classes,)
+        The iterations taken, of the kind that ``max_iter`` counts.
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: str | Kernel = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        n_components: int | None = None,
+        class_weight: ClassWeight = None,
+        max_iter: int = 1000,
+        tol: float = 1e-6,
+        verbose: int = 0,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(
+            C=C,
+            kernel=kernel,
+            gamma=gamma,
+            degree=degree,
+            coef0=coef0,
+            class_weight=class_weight,
+            max_iter=max_iter,
+            tol=tol,
+            verbose=verbose,
+            random_state=random_state,
+        )
+        self.n_components = n_components
+
+    def _check_size(self, X: Matrix, n_centres: int) -> None:
+        what = f"{type(self).__name__} on {X.shape[0]:,} rows with {n_centres:,} centres"
+        check_memory(X.shape[0] * min(n_centres, EXPECTED_CENTRES), what)
+
+    def _solver(self, data: TrainingSet) -> Callable[[Floats], Solution]:
+        return lambda y: HingeLP(data.kernel, y, data.cost, self.tol).solve(
+            max_rounds=self.max_iter, report=self._report
+        )

@@ -1,0 +1,147 @@
+"""The smooth SVM."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from robustsvm._limits import check_memory
+from robustsvm._typing import Floats, Indices, Matrix, Seed
+from robustsvm._validation import check_choice, check_number
+from robustsvm.estimators.base import ClassWeight, KernelClassifier, TrainingSet, flag_rows
+from robustsvm.kernels import Kernel
+from robustsvm.solvers.filtering import Quota, paper_filter, trimmed_filter
+from robustsvm.solvers.newton import Newton
+from robustsvm.solvers.smooth_problem import SmoothProblem
+from robustsvm.solvers.solution import Solution
+
+
+class SmoothSVC(KernelClassifier):
+    r"""The smooth SVM of Chien, Lee, Kao and Chang, with outlier filtering.
+
+    .. math:: \min_{z,\, b} \; \tfrac12 (\|z\|^2 + b^2) + C \sum_i \max(1 - u_i, 0)
+
+    With ``kernel="linear"``, :math:`u_i = y_i (z \cdot x_i + b)`: the paper's (9). With another
+    kernel, :math:`z` holds a coefficient for each centre: its (10). Newton-Armijo runs on a
+    smoothed hinge, which is sharpened until the objective above meets ``tol``. Parameters and
+    attributes that are not listed here are those of :class:`LPSVC`.
+
+    Parameters
+    ----------
+    n_components : int or None, default=None
+        The number of random centres: the paper's reduced kernel. Every centre is a support vector,
+        so set this beyond a few thousand rows. A linear model has no centres and ignores it.
+    loss : {"hinge", "squared_hinge"}, default="hinge"
+        SSVM1, or SSVM2, whose loss term is :math:`\tfrac{C}{2} \sum_i \max(1 - u_i, 0)^2`.
+    outlier_ratio : float in [0, 0.5], default=0.0
+        Remove at most this share of the total weight, and at most half of any class. A row
+        without slack is not removed, and a removed row may still be a centre.
+    filtering : {"trimmed", "paper"}, default="trimmed"
+        "paper" removes the largest slacks for good, over the first five Newton steps. "trimmed" is
+        our extension: it reconsiders every row, from three starts, and so survives outliers that
+        mask themselves.
+    max_iter : int, default=1000
+        The most Newton steps from one start.
+    tol : float, default=1e-4
+        The relative duality gap to certify, on the unsmoothed objective.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+        The weights of a linear model, whose ``support_`` is empty.
+    outlier_mask_ : ndarray of bool, shape (n_samples,)
+        The training rows that the filter removed. ``objective_`` leaves them out.
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: str | Kernel = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        n_components: int | None = None,
+        loss: str = "hinge",
+        outlier_ratio: float = 0.0,
+        filtering: str = "trimmed",
+        class_weight: ClassWeight = None,
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        verbose: int = 0,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(
+            C=C,
+            kernel=kernel,
+            gamma=gamma,
+            degree=degree,
+            coef0=coef0,
+            class_weight=class_weight,
+            max_iter=max_iter,
+            tol=tol,
+            verbose=verbose,
+            random_state=random_state,
+        )
+        self.n_components = n_components
+        self.loss = loss
+        self.outlier_ratio = outlier_ratio
+        self.filtering = filtering
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_choice("loss", self.loss, ["hinge", "squared_hinge"])
+        check_choice("filtering", self.filtering, ["trimmed", "paper"])
+        check_number("outlier_ratio", self.outlier_ratio, high=np.nextafter(0.5, 1), or_equal=True)
+
+    def _check_size(self, X: Matrix, n_centres: int) -> None:
+        what = f"SmoothSVC on {X.shape[0]:,} rows"
+        if self.kernel == "linear":
+            advice = "Use fewer columns, or kernel='rbf' with n_components"
+            check_memory(X.size + 3.0 * min(X.shape) ** 2, what, advice)
+        else:
+            what += f" with {n_centres:,} centres"
+            check_memory((X.shape[0] + 2.0 * n_centres) * n_centres, what)
+
+    def _solver(self, data: TrainingSet) -> Callable[[Floats], Solution]:
+        ones = np.ones((len(data.cost), 1))
+        if self.kernel != "linear":
+            design = np.ones((len(ones), data.kernel.shape[1] + 1))
+            data.kernel.fill(design[:, :-1])
+        elif sparse.issparse(data.X):
+            design = sparse.csr_array(sparse.hstack([data.X, ones]))
+        else:
+            design = np.hstack([data.X, ones])
+        return partial(self._solve, design, data)
+
+    def _solve(self, design: Matrix, data: TrainingSet, y: Floats) -> Solution:
+        problem = SmoothProblem(design, y, data.cost, squared=self.loss == "squared_hinge")
+        new_solver = partial(Newton, problem, self.tol, self.max_iter, self._report)
+        if not self.outlier_ratio:
+            return replace(new_solver().converge(), removed=np.zeros(len(y), dtype=bool))
+        quota = Quota(self.outlier_ratio, data.cost, data.classes)
+        if self.filtering == "paper":
+            return paper_filter(new_solver(), quota)[0]
+        return trimmed_filter(new_solver, quota)
+
+    def _store(self, X: Matrix, kept: Indices, centres: Indices, solutions: list[Solution]) -> None:
+        self.outlier_mask_ = flag_rows(X.shape[0], kept, [s.removed for s in solutions])
+        vars(self).pop("coef_", None)  # from an earlier, linear fit
+        if self.kernel == "linear":
+            self.coef_ = np.array([solution.coef for solution in solutions])
+            self.support_, self.support_vectors_ = kept[:0], X[kept[:0]]
+            self.dual_coef_ = np.empty((len(solutions), 0))
+        else:
+            super()._store(X, kept, centres, solutions)
+        for code in sorted({code for solution in solutions for code in solution.capped}):
+            warnings.warn(
+                f"The filter stopped at half of class {self.classes_.tolist()[code]!r}. Lower "
+                "outlier_ratio, or set class_weight, if that class is merely small.",
+                stacklevel=3,
+            )
+
+    def _scores(self, X: Matrix) -> Floats | float:
+        return X @ self.coef_.T if self.kernel == "linear" else super()._scores(X)

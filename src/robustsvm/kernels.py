@@ -1,0 +1,128 @@
+"""Kernels, and kernel matrices whose blocks are computed on demand."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
+
+from robustsvm._typing import Floats, Indices, Matrix
+
+__all__ = ["linear", "polynomial", "rbf"]
+
+Kernel = Callable[[Matrix, Matrix], Floats]
+Selection = Indices | slice
+
+BLOCK_ENTRIES = 2**17  # 1 MB: a block stays in the processor's cache through all its passes
+HELD_ENTRIES = 2**22  # 32 MB: a matrix this small is computed once and kept
+
+
+def linear(X: Matrix, Z: Matrix) -> Floats:
+    """Return the matrix of ``x . z`` for the rows x of ``X`` and z of ``Z``."""
+    return np.asarray(safe_sparse_dot(X, Z.T, dense_output=True), dtype=float)
+
+
+def polynomial(
+    X: Matrix, Z: Matrix, gamma: float = 1.0, degree: int = 3, coef0: float = 0.0
+) -> Floats:
+    """Return the matrix of ``(gamma * x . z + coef0) ** degree``."""
+    return (gamma * linear(X, Z) + coef0) ** degree
+
+
+def rbf(X: Matrix, Z: Matrix, gamma: float = 1.0) -> Floats:
+    """Return the matrix of ``exp(-gamma * |x - z|^2)``; the ramp paper has 1/sigma^2 for gamma."""
+    x_part, z_part = gamma * row_norms(X, squared=True), gamma * row_norms(Z, squared=True)
+    # |x|^2 - 2 x.z + |z|^2 is fast, but cancels badly far from the origin or under a large gamma.
+    if z_part.max(initial=0.0) > 1e4 and not (sparse.issparse(X) or sparse.issparse(Z)):
+        exponent = -gamma * cdist(X, Z, "sqeuclidean")
+    else:
+        exponent = linear(X, 2.0 * gamma * Z)
+        exponent -= x_part[:, None]
+        exponent -= z_part
+    # The floor keeps products of entries away from subnormal numbers, which are very slow.
+    return np.exp(np.clip(exponent, -200.0, 0.0, out=exponent), out=exponent)
+
+
+def scale_gamma(X: Matrix, weight: Floats) -> float:
+    """Return ``1 / (n_features * variance of X's entries)``, with weighted rows."""
+    share = weight / (weight.sum() * X.shape[1])
+    mean = float(np.sum(share @ X))
+    if sparse.issparse(X):
+        variance = share @ row_norms(X, squared=True) - mean**2
+    else:
+        parts = blocks(*X.shape)
+        variance = sum(share[rows] @ row_norms(X[rows] - mean, squared=True) for rows in parts)
+    if not np.isfinite(variance):
+        raise ValueError("The features are too large to square. Scale them.")
+    return 1.0 / (X.shape[1] * float(variance)) if variance > 1e-26 * mean**2 else 1.0
+
+
+def blocks(length: int, width: int) -> Iterator[slice]:
+    """Cut ``length`` rows of ``width`` entries into cache-sized slices."""
+    step = max(32, BLOCK_ENTRIES // max(width, 1))
+    return (slice(start, start + step) for start in range(0, length, step))
+
+
+class KernelMatrix:
+    """The kernel between training rows and centres, held only if it is small.
+
+    ``block(rows, centres)`` computes a part of it, and ``centres`` gives the training row at
+    which each column is centred.
+    """
+
+    def __init__(
+        self, block: Callable[[Selection, Indices], Floats], n_rows: int, centres: Indices
+    ) -> None:
+        self._block = block
+        self.centres = centres
+        self.shape = (n_rows, len(centres))
+
+    @cached_property
+    def _held(self) -> Floats | None:
+        small = np.prod(self.shape) <= HELD_ENTRIES
+        return self.fill(np.empty(self.shape)) if small else None
+
+    def fill(self, out: Floats) -> Floats:
+        """Write the whole matrix into ``out``."""
+        for rows in blocks(*self.shape):
+            out[rows] = self._block(rows, self.centres)
+        return out
+
+    @classmethod
+    def of(cls, gram: Floats) -> "KernelMatrix":
+        """Wrap a square matrix that is already computed."""
+        return cls(lambda rows, centres: gram[rows][:, centres], len(gram), np.arange(len(gram)))
+
+    def rows(self, rows: Selection) -> Floats:
+        """Return ``K[rows]``."""
+        return self._block(rows, self.centres) if self._held is None else self._held[rows]
+
+    def columns(self, columns: Indices) -> Floats:
+        """Return ``K[:, columns].T`` as a new array."""
+        if self._held is not None:
+            return self._held.T[columns]
+        result = np.empty((len(columns), self.shape[0]))
+        for rows in blocks(self.shape[0], len(columns)):
+            result[:, rows] = self._block(rows, self.centres[columns]).T
+        return result
+
+    def dot(self, coef: Floats) -> Floats:
+        """Return ``K @ coef``, from the columns that have a coefficient."""
+        if self._held is not None:
+            return self._held @ coef
+        used = np.flatnonzero(coef.reshape(len(coef), -1).any(axis=1))
+        result = np.zeros((self.shape[0], *coef.shape[1:]))
+        if len(used):
+            for rows in blocks(self.shape[0], len(used)):
+                result[rows] = self._block(rows, self.centres[used]) @ coef[used]
+        return result
+
+    def transposed_dot(self, weights: Floats) -> Floats:
+        """Return ``weights @ K``, from the rows that have a weight."""
+        used = np.flatnonzero(weights)
+        result = np.zeros(self.shape[1])
+        for part in blocks(len(used), self.shape[1]):
+            result += weights[used[part]] @ self.rows(used[part])
+        return result

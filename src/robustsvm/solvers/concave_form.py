@@ -1,0 +1,86 @@
+"""The ramp-LPSVM as the concave problem (22), whose points are ``xi = (alpha, b, c)``."""
+
+import numpy as np
+
+from robustsvm._limits import check_memory
+from robustsvm._typing import Floats, Mask
+from robustsvm.kernels import blocks
+from robustsvm.losses import hinge
+from robustsvm.solvers.dc import subgradient
+from robustsvm.solvers.hinge_lp import HingeLP
+from robustsvm.solvers.solution import Solution
+
+MOST_NEW_CENTRES = 500  # edges that raise an alpha from zero; the flattest ones are followed
+
+
+class ConcaveForm:
+    """A `ConcaveProblem` on a live LP. p is the objective in units of one row's cost."""
+
+    def __init__(self, lp: HingeLP) -> None:
+        self.lp = lp
+        self.n_centres = lp.kernel.shape[1]
+        self.penalty = 1.0 / lp.cost.mean()
+        self.weights = lp.cost * self.penalty
+
+    def point(self, solution: Solution) -> Floats:
+        """Return a model's xi. The paper's ``c = max(-u, 0)`` would be infeasible."""
+        slack = hinge(1.0 - solution.margins)
+        return np.concatenate([np.abs(solution.coef), [solution.intercept], slack])
+
+    def _split(self, points: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return alpha, the margins and c."""
+        alpha, intercept, slack = np.split(points, [self.n_centres, self.n_centres + 1], axis=-1)
+        scores = self.lp.kernel.dot((alpha * self.lp.signs).T).T + intercept
+        return alpha, scores * self.lp.y, slack
+
+    def parts(self, points: Floats) -> tuple[Floats, Floats]:
+        alpha, margins, slack = self._split(points)
+        return self.penalty * alpha.sum(axis=-1) + slack @ self.weights, -margins
+
+    def gradient(self, active: Mask) -> Floats:
+        pull = self.weights * active * self.lp.y
+        on_alpha = self.penalty + self.lp.signs * self.lp.kernel.transposed_dot(pull)
+        gradient = np.concatenate([on_alpha, [pull.sum()], self.weights])
+        return np.where(np.abs(gradient) < 1e-10, 0.0, gradient)  # its signs steer the walk
+
+    def minimise(self, active: Mask) -> Floats:
+        self.minimiser = self.lp.solve(active.astype(float))
+        return self.point(self.minimiser)
+
+    def violation(self, points: Floats) -> Floats:
+        alpha, margins, slack = self._split(points)
+        return np.concatenate([-alpha, hinge(1.0 - margins) - slack], axis=-1).max(axis=-1)
+
+    def edges(self, optimum: Solution) -> tuple[Floats, Floats]:
+        """Return the simplex vertex at a local optimum, and the directions of its edges.
+
+        An edge releases one constraint of the basis and keeps the others tight: an alpha leaves
+        zero, or a row leaves the margin, outwards or inwards. The remaining edges only raise
+        some c_i, along which p rises for ever.
+        """
+        lp, n = self.lp, self.n_centres
+        beta = subgradient(optimum.margins)
+        vertex = self.point(lp.solve(beta))
+        held, unknowns = lp.dual.basis()
+        entering = np.setdiff1d(np.arange(n + 1), unknowns)
+        flattest = np.argsort(-np.append(lp.prices, np.inf)[entering], kind="stable")
+        entering = np.sort(entering[flattest[:MOST_NEW_CENTRES]])
+        n_edges = len(entering) + 2 * len(held)
+        check_memory(6.0 * n_edges * len(vertex), "Hill detouring", "Use search='dc'")
+
+        # How alpha and b move the held rows' margins.
+        effect = np.ones((len(held), n + 1))
+        for part in blocks(len(held), n):
+            effect[part, :n] = lp.kernel.rows(held[part]) * lp.signs
+        effect *= lp.y[held, None]
+        inverse = np.linalg.pinv(effect[:, unknowns])
+        directions = np.zeros((n_edges, len(vertex)))
+        directions[np.arange(len(entering)), entering] = 1.0
+        directions[:, unknowns] = np.hstack([-inverse @ effect[:, entering], inverse, -inverse]).T
+
+        # c_i follows 1 - u_i where that constraint is in the basis, and stays 0 elsewhere.
+        follows = np.tile(lp.dual.v > (0.5 - beta) * lp.cost, (n_edges, 1))
+        follows[:, held] = False
+        follows[n_edges - len(held) + np.arange(len(held)), held] = True
+        directions[:, n + 1 :] = -self._split(directions)[1] * follows
+        return vertex, directions

@@ -1,0 +1,54 @@
+"""Algorithm 1 of the ramp paper: DC programming for the ramp-LPSVM."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from robustsvm._typing import Floats
+from robustsvm.losses import ramp
+from robustsvm.solvers.hinge_lp import HingeLP
+from robustsvm.solvers.solution import ZERO_MARGIN, Report, Solution, silent
+
+
+def subgradient(margins: Floats) -> Floats:
+    """Return beta: 1 on the ramp's flat part, 0 off it, and the paper's 1/2 at the corner."""
+    return np.where(np.abs(margins) <= ZERO_MARGIN, 0.5, margins < 0)
+
+
+def with_ramp_objective(solution: Solution, cost: Floats) -> Solution:
+    """Score a model by ``sum(alpha) + sum(cost * ramp(1 - u))``, which is (6) divided by mu."""
+    objective = float(np.abs(solution.coef).sum() + cost @ ramp(1.0 - solution.margins))
+    return replace(solution, objective=objective, path=(objective,), n_iter=1)
+
+
+def constant_start(lp: HingeLP) -> Solution:
+    """Return the paper's start: no support vectors, and the heavier class everywhere."""
+    intercept = 1.0 if lp.cost @ lp.y >= 0 else -1.0
+    return Solution(np.zeros(lp.kernel.shape[1]), intercept, intercept * lp.y, np.nan)
+
+
+def descend(
+    lp: HingeLP, start: Solution, max_iter: int = 1000, report: Report = silent
+) -> Solution:
+    """Take DC steps from ``start`` until the linearisation repeats or the objective stalls.
+
+    The paper stops when the point stops moving. An LP can have many optima, so we stop when a
+    step gains less than ``tol`` times the cost of one row.
+    """
+    best = with_ramp_objective(start, lp.cost)
+    path = [best.objective]
+    beta = subgradient(best.margins)
+    for n_steps in range(1, max_iter + 1):
+        step = with_ramp_objective(lp.solve(beta), lp.cost)
+        warning = step.warning
+        if step.objective >= best.objective - lp.tol * min(lp.cost.mean(), best.objective):
+            break
+        best = step
+        path.append(best.objective)
+        report(f"DC step {n_steps}: objective {best.objective:.8g}")
+        beta, previous = subgradient(best.margins), beta
+        if np.array_equal(beta, previous):
+            break
+    else:
+        warning = f"it reached max_iter={max_iter} DC steps"
+    return replace(best, path=tuple(path), n_iter=n_steps, warning=warning)

@@ -1,0 +1,101 @@
+"""Certified optima of small ramp-LPSVM problems, as a mixed-integer LP in HiGHS."""
+
+from dataclasses import replace
+
+import highspy
+import numpy as np
+from scipy import sparse
+
+from robustsvm._limits import interruptible
+from robustsvm._typing import Floats
+from robustsvm.losses import hinge
+from robustsvm.solvers.dc import descend
+from robustsvm.solvers.hinge_lp import HingeLP
+from robustsvm.solvers.solution import Report, Solution, silent
+
+MOST_ROWS = 300
+
+
+def deepest_margins(signed_kernel: Floats, y: Floats, budget: float) -> Floats:
+    """Return M such that some optimum has ``u_i >= -M_i``, given an objective of ``budget``.
+
+    ``signed_kernel[i, j]`` is ``y_j K_ij``. An optimum has ``sum(alpha) <= budget``. By the ramp
+    paper's Lemma 7, one of the optima has a row k with ``|f(x_k) + b| <= 1``. For that one,
+    ``u_i >= y_i (f(x_i) - f(x_k)) - 1 >= -1 - budget * max_jk y_i y_j (K_kj - K_ij)``.
+    """
+    to_highest = (signed_kernel.max(axis=0) - signed_kernel).max(axis=1)
+    to_lowest = (signed_kernel - signed_kernel.min(axis=0)).max(axis=1)
+    return 1.0 + budget * np.where(y > 0, to_highest, to_lowest)
+
+
+def exact_search(
+    lp: HingeLP, start: Solution, time_limit: float, max_iter: int = 1000, report: Report = silent
+) -> Solution:
+    """Minimise (6) over ``(alpha, b, e, omega)``, in the manner of the ramp paper's (3).
+
+    A row pays ``e_i >= 1 - u_i``, unless the binary ``omega_i`` writes it off at the price of 1.
+    """
+    highs = _build(lp, start)
+    highs.setOptionValue("time_limit", float(time_limit))
+    highs.HandleUserInterrupt = True
+    try:
+        interruptible(highs.run)
+    finally:
+        highs.cancelSolve()
+
+    status, info = highs.getModelStatus(), highs.getInfo()
+    best = start
+    if info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible:
+        # Solving again for the chosen rows removes the slack that integer tolerances allow.
+        written_off = np.round(highs.getSolution().col_value[-len(lp.y) :])
+        found = descend(lp, lp.solve(written_off), max_iter)
+        if found.objective < start.objective * (1.0 - 1e-12):
+            best = replace(found, path=(*start.path, found.objective), n_iter=start.n_iter + 1)
+
+    finished = status in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kTimeLimit)
+    bound = float(np.clip(info.mip_dual_bound, 0.0, best.objective)) if finished else 0.0
+    report(f"branch and bound: objective {best.objective:.8g}, lower bound {bound:.8g}")
+    warning = None
+    if best.objective - bound > 10 * lp.tol * best.objective:
+        cause = f"HiGHS stopped with status {status.name}"
+        if status == highspy.HighsModelStatus.kTimeLimit:
+            cause = f"it reached time_limit={time_limit:g} seconds"
+        warning = f"{cause}, with the optimum between {bound:.6g} and {best.objective:.6g}"
+    return replace(best, lower_bound=bound, warning=warning)
+
+
+def _build(lp: HingeLP, start: Solution) -> highspy.Highs:
+    m, n = lp.kernel.shape
+    signed_kernel = lp.kernel.rows(slice(None)) * lp.signs
+    depth = deepest_margins(signed_kernel, lp.y, start.objective)
+    margins = lp.y[:, None] * np.column_stack([signed_kernel, np.ones(m)])
+    identity = sparse.eye_array(m)
+    # u + e + (1 + M) omega >= 1, and e + omega <= 1.
+    matrix = sparse.block_array(
+        [[margins, identity, sparse.diags_array(1.0 + depth)], [None, identity, identity]]
+    ).tocsr()
+
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("mip_rel_gap", lp.tol)
+    highs.setOptionValue("mip_abs_gap", 0.0)
+    highs.setOptionValue("mip_feasibility_tolerance", 1e-8)
+    highs.setOptionValue("small_matrix_value", 1e-12)
+    lower = np.concatenate([np.zeros(n), [-np.inf], np.zeros(2 * m)])
+    upper = np.concatenate([np.full(n, start.objective), [np.inf], np.ones(2 * m)])
+    prices = np.concatenate([np.ones(n), [0.0], lp.cost, lp.cost])
+    highs.addCols(len(prices), prices, lower, upper, 0, [], [], [])
+    least, most = np.repeat([1.0, -np.inf], m), np.repeat([np.inf, 1.0], m)
+    added = highs.addRows(
+        2 * m, least, most, matrix.nnz, matrix.indptr, matrix.indices, matrix.data
+    )
+    if added == highspy.HighsStatus.kError:
+        raise ValueError("HiGHS refused the big-M bounds as too large. Scale the features.")
+    binary = np.full(m, highspy.HighsVarType.kInteger)
+    highs.changeColsIntegrality(m, np.arange(n + 1 + m, len(prices)), binary)
+
+    omega = start.margins < 0
+    slack = np.where(omega, 0.0, hinge(1.0 - start.margins))
+    incumbent = np.concatenate([np.abs(start.coef), [start.intercept], slack, omega])
+    highs.setSolution(len(incumbent), np.arange(len(incumbent)), incumbent)
+    return highs

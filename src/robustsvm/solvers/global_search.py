@@ -1,0 +1,127 @@
+"""Escaping from DC's local optimum: the paper's Algorithm 2, and our extension of it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from robustsvm._typing import Floats
+from robustsvm.solvers.concave_form import ConcaveForm
+from robustsvm.solvers.dc import descend, subgradient
+from robustsvm.solvers.hill_detour import walk
+from robustsvm.solvers.hinge_lp import HingeLP
+from robustsvm.solvers.solution import Report, Solution, silent
+
+PAPER_STEPS = 50
+DETOUR_STEPS = 200
+TEMPERATURE = 0.3  # the mean uphill drift allowed, in units of one row's cost
+RETURN_EVERY = 30  # failed steps between returns to the best model
+NEIGHBOUR_SHARE = 0.3
+
+
+def paper_search(
+    lp: HingeLP,
+    optimum: Solution,
+    max_detours: int | None = None,
+    epsilon: float = 1e-6,
+    max_iter: int = 1000,
+    report: Report = silent,
+) -> Solution:
+    """Run Algorithm 2 from a local optimum: walk, escape, descend, until a walk fails.
+
+    The printed outer loop would repeat a failed walk for ever; we stop there.
+    """
+    form = ConcaveForm(lp)
+    max_detours = PAPER_STEPS if max_detours is None else max_detours
+    while True:
+        steps = islice(walk(form, *form.edges(optimum), epsilon), max_detours)
+        if not any(step.escaped for step in steps):
+            return optimum
+        found = descend(lp, form.minimiser, max_iter)
+        if found.objective >= optimum.objective:  # epsilon is below rounding
+            return optimum
+        optimum = _improve(optimum, found, report)
+
+
+def detour_search(
+    lp: HingeLP,
+    optimum: Solution,
+    rng: np.random.RandomState,
+    max_detours: int | None = None,
+    epsilon: float = 1e-6,
+    max_iter: int = 1000,
+    report: Report = silent,
+) -> Solution:
+    """Descend from one start after another, until ``max_detours`` in a row gain nothing.
+
+    Every fourth start is a step of the paper's walk, which we descend from even if it did not
+    escape. The other moves are ours: a hinge fit under random costs, which jumps far, and toggling
+    a few rows on or off the ramp's flat part. Toggles begin at a point that may drift slightly
+    uphill, as in simulated annealing, to cross ridges that no single move can.
+    """
+    if max_detours is None:
+        max_detours = int(np.clip(2 * len(lp.y), PAPER_STEPS, DETOUR_STEPS))
+    row_cost = lp.cost.mean()
+    current, failures, seen = optimum, 0, set()
+    edge_starts = _edge_starts(lp, optimum, epsilon)
+    while failures < max_detours:
+        start = next(edge_starts, None) if failures % 4 == 0 else None
+        if start is None and failures % 8 == 3:
+            start = _reweighted_hinge(lp, rng)
+        elif start is None:
+            start = lp.solve(_toggle_rows(lp, current, rng))
+        failures += 1
+        if failures % RETURN_EVERY == 0:
+            current = optimum
+        if _piece(start) in seen:
+            continue
+        found = descend(lp, start, max_iter)
+        seen |= {_piece(start), _piece(found)}
+        if found.objective < current.objective + row_cost * rng.exponential(TEMPERATURE):
+            current = found
+        if found.objective < optimum.objective - epsilon * row_cost:
+            optimum, failures = _improve(optimum, found, report), 0
+            edge_starts = _edge_starts(lp, optimum, epsilon)
+    return optimum
+
+
+def _piece(solution: Solution) -> bytes:
+    """Identify the linear piece that a descent from ``solution`` would minimise first."""
+    return np.packbits(subgradient(solution.margins) > 0).tobytes()
+
+
+def _edge_starts(lp: HingeLP, optimum: Solution, epsilon: float) -> Iterator[Solution]:
+    form = ConcaveForm(lp)
+    for _ in walk(form, *form.edges(optimum), epsilon):
+        yield form.minimiser
+
+
+def _reweighted_hinge(lp: HingeLP, rng: np.random.RandomState) -> Solution:
+    """Fit the hinge with bootstrap-like weights and C up to e^2 times larger or e smaller."""
+    cost = lp.cost
+    lp.cost = cost * rng.exponential(size=len(cost)) * np.exp(rng.uniform(-1.0, 2.0))
+    start = lp.solve()
+    lp.cost = cost
+    return start
+
+
+def _toggle_rows(lp: HingeLP, current: Solution, rng: np.random.RandomState) -> Floats:
+    """Write off, or win back, a few rows among those that are not safely classified."""
+    beta = subgradient(current.margins)
+    unsafe = rng.permutation(np.flatnonzero(current.margins < 1.0 + 1e-6))
+    count = rng.randint(1, 5)
+    if len(unsafe) and rng.uniform() < NEIGHBOUR_SHARE:
+        # One centre can serve a whole cluster, so its rows are worth winning only together.
+        first, count = unsafe[0], count + 1
+        unsafe = unsafe[(lp.y[unsafe] == lp.y[first]) & (beta[unsafe] == beta[first])]
+        nearest_centre = lp.kernel.rows(np.array([first])).argmax(axis=1)
+        unsafe = unsafe[np.argsort(-lp.kernel.columns(nearest_centre)[0, unsafe], kind="stable")]
+    beta[unsafe[:count]] = beta[unsafe[:count]] < 1
+    return beta
+
+
+def _improve(optimum: Solution, found: Solution, report: Report) -> Solution:
+    report(f"escaped to a local optimum with objective {found.objective:.8g}")
+    path = (*optimum.path, found.objective)
+    return replace(found, path=path, n_iter=optimum.n_iter + found.n_iter)

@@ -1,0 +1,132 @@
+"""The level-set walk inside Algorithm 2 of the ramp paper, for any problem of its form (23)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, combinations
+from typing import Protocol
+
+import numpy as np
+
+from robustsvm._typing import Floats, Mask
+
+LONGEST_EXTENSION = 1e6  # the paper's theta_0
+ON_KINK = 1e-9
+
+
+class ConcaveProblem(Protocol):
+    """Minimise ``p = linear - weights @ max(hinges, 0)`` over a polyhedron.
+
+    ``linear`` and ``hinges`` are affine in the point. A set M of ``active`` hinges picks one
+    linear piece of p, the paper's (27). Points may be stacked in rows.
+    """
+
+    weights: Floats
+
+    def parts(self, points: Floats) -> tuple[Floats, Floats]:
+        """Return ``linear`` and ``hinges``."""
+
+    def gradient(self, active: Mask) -> Floats:
+        """Return the gradient of a piece."""
+
+    def minimise(self, active: Mask) -> Floats:
+        """Return a point of the polyhedron at which a piece is least."""
+
+    def violation(self, points: Floats) -> Floats:
+        """Return the largest violation of a constraint, our stand-in for the paper's distance."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One solve of LP (26)."""
+
+    candidate: int  # which gamma-extension is walking
+    point: Floats  # xi_0, on the level set
+    active: Mask  # M
+    target: Floats  # xi^(1), on the piece's level plane
+    feasible: Floats  # xi^(2), in the polyhedron
+    escaped: bool  # whether p(feasible) is at or below the level
+
+
+def value(problem: ConcaveProblem, points: Floats) -> Floats:
+    """Return p."""
+    linear, hinges = problem.parts(points)
+    return linear - np.maximum(hinges, 0.0) @ problem.weights
+
+
+def gamma_extensions(
+    problem: ConcaveProblem, vertex: Floats, directions: Floats, level: float
+) -> Floats:
+    """Follow each direction from ``vertex`` to ``p = level`` (Definition 6), if it gets there.
+
+    The paper bisects. p is concave and piecewise linear, so Newton's method from the far end
+    lands on the root exactly, in a few steps.
+    """
+    linear, hinges = problem.parts(vertex)
+    linear_slope, hinge_slopes = problem.parts(vertex + directions)
+    linear_slope, hinge_slopes = linear_slope - linear, hinge_slopes - hinges
+    length = np.full(len(directions), LONGEST_EXTENSION)
+    for _ in range(100):
+        weights = problem.weights * (hinges + length[:, None] * hinge_slopes > 0)
+        height = linear - weights @ hinges - level
+        fall = (weights * hinge_slopes).sum(axis=1) - linear_slope
+        root = np.divide(height, fall, out=length.copy(), where=fall > 0)
+        if np.all(root >= length):
+            break
+        length = np.minimum(length, root)
+    reached = length < LONGEST_EXTENSION
+    return vertex + length[reached, None] * directions[reached]
+
+
+def closest_pair(problem: ConcaveProblem, active: Mask, level: float) -> tuple[Floats, Floats]:
+    """Solve LP (26): the nearest points of a piece's level plane and of the polyhedron.
+
+    If the piece, with gradient a, is least at a feasible point with value v, the smallest
+    max-norm distance is ``max(v - level, 0) / |a|_1``. So (26) costs one DC step. Where the
+    plane cuts the polyhedron we return that minimiser twice: it is at least as good an escape.
+    """
+    feasible = problem.minimise(active)
+    linear, hinges = problem.parts(feasible)
+    excess = linear - (problem.weights * active) @ hinges - level
+    gradient = problem.gradient(active)
+    return feasible - max(excess, 0.0) / np.abs(gradient).sum() * np.sign(gradient), feasible
+
+
+def walk(
+    problem: ConcaveProblem, vertex: Floats, directions: Floats, epsilon: float
+) -> Iterator[Step]:
+    """Walk the level set just below ``vertex``, until an escape or until no candidate is left."""
+    level = float(value(problem, vertex)) - epsilon
+    points = gamma_extensions(problem, vertex, directions, level)
+    distance = problem.violation(points)
+    visited: set[bytes] = set()
+    while np.isfinite(distance).any():
+        # Rounded, so that ties go to the first candidate on every machine.
+        candidate = int(np.argmin(np.round(distance, 9)))
+        point = points[candidate].copy()
+        hinges = problem.parts(point)[1]
+        active = next((m for m in _pieces_at(hinges) if m.tobytes() not in visited), None)
+        if active is None:
+            distance[candidate] = np.inf
+            continue
+        visited.add(active.tobytes())
+        target, feasible = closest_pair(problem, active, level)
+        escaped = bool(value(problem, feasible) <= level)
+        yield Step(candidate, point, active, target, feasible, escaped)
+        if escaped:
+            return
+        # Go towards the target for as long as p stays on this piece.
+        change = problem.parts(target)[1] - hinges
+        crossing = np.where(active, change < -ON_KINK, change > ON_KINK)
+        theta = np.clip(np.min(-hinges[crossing] / change[crossing], initial=1.0), 0.0, 1.0)
+        points[candidate] += theta * (target - point)
+        distance[candidate] = problem.violation(points[candidate])
+
+
+def _pieces_at(hinges: Floats) -> Iterator[Mask]:
+    """Yield each M that a point allows: its positive hinges, and any subset of the zero ones."""
+    on_kink = np.flatnonzero(np.abs(hinges) <= ON_KINK)
+    sizes = range(len(on_kink), -1, -1)
+    for subset in chain.from_iterable(combinations(on_kink, size) for size in sizes):
+        active = hinges > ON_KINK
+        active[list(subset)] = True
+        yield active

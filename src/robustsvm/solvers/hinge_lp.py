@@ -1,0 +1,113 @@
+"""The LP-SVM, and the LP of one DC step, by constraint generation on the dual."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from robustsvm._typing import Floats, Indices
+from robustsvm.kernels import KernelMatrix
+from robustsvm.losses import hinge
+from robustsvm.solvers.restricted_dual import RestrictedDual, Status
+from robustsvm.solvers.screening import rows_agree, screen_rows
+from robustsvm.solvers.solution import Report, Solution, silent
+
+NEW_CENTRES = 10  # violated constraints added in a round, or half the support if that is more
+SPARE_CENTRES = 10  # slack constraints kept for later rounds, likewise
+WORKING_ROWS = 600  # the first budget for row screening, or 8 rows a support vector
+
+
+class HingeLP:
+    """Minimise ``sum(alpha) + sum(cost * (hinge(1 - u) + beta * u))`` over ``alpha >= 0`` and b.
+
+    With ``beta = 0`` this is problem (5) of the ramp paper, divided by mu. Otherwise it is the LP
+    in a step of its Algorithm 1. ``beta`` and ``cost`` enter the dual only through the bounds
+    ``-beta * cost <= v <= (1 - beta) * cost``, so either may change between calls of `solve`,
+    which then starts from the last basis.
+    """
+
+    def __init__(self, kernel: KernelMatrix, y: Floats, cost: Floats, tol: float = 1e-6) -> None:
+        self.kernel, self.y, self.cost, self.tol = kernel, y, cost, tol
+        self.signs = y[kernel.centres]
+        self.dual = RestrictedDual(kernel, y)
+        self.prices = np.zeros(kernel.shape[1])  # A'v, for the v in _priced
+        self._priced = np.zeros(len(y))
+        self._model = (np.zeros(kernel.shape[1]), 0.0, np.zeros(len(y)))
+        self._lottery = np.random.default_rng(0).random(len(y))
+
+    def solve(
+        self, beta: Floats | float = 0.0, max_rounds: int = 1000, report: Report = silent
+    ) -> Solution:
+        """Solve until no centre's constraint is violated and every row is at its right bound."""
+        lower, upper = -beta * self.cost, (1.0 - beta) * self.cost
+        best = self._evaluate(lower)
+        path = []
+        widening, rescreen, subsampling = 1, True, not best.margins.any()
+        warning: str | None = f"it reached {max_rounds} rounds of constraint generation (max_iter)"
+        for n_rounds in range(1, max_rounds + 1):
+            if rescreen:
+                budget = widening * max(WORKING_ROWS, 8 * int(np.count_nonzero(best.coef)))
+                margins = None if subsampling else best.margins
+                self.dual.set_rows(*screen_rows(margins, lower, upper, budget, self._lottery))
+            screened = len(self.dual.rows) < len(self.y)
+            status = self.dual.optimise()
+            if status != Status.kOptimal:
+                if not screened:
+                    warning = f"HiGHS stopped with status {status.name}; scale the features"
+                    break
+                # The resting rows asked too much. A subsample is always feasible, at v = 0.
+                widening, rescreen, subsampling = 2 * widening, True, True
+                continue
+
+            self._model = self.dual.model()
+            current = self._evaluate(lower)
+            improved = current.objective < best.objective
+            best = current if improved else best
+            path.append(best.objective)
+            report(f"round {n_rounds}: objective {best.objective:.8g}")
+            violated = self._price()
+            settled = not screened or rows_agree(self.dual.v, current.margins, lower, upper)
+            if settled and not len(violated):
+                best, warning = current, self._check_gap(current, lower, upper)
+                path[-1] = best.objective
+                break
+
+            rescreen = not settled and (not len(violated) or (improved and not subsampling))
+            if rescreen:
+                # Widening whenever progress stops ends, at worst, with every row working.
+                widening, subsampling = widening if improved else 2 * widening, False
+            if improved:  # only then, so that constraints cannot leave and return for ever
+                self._drop_slack_centres()
+            if len(violated):
+                self.dual.add_centres(violated)
+        return replace(best, path=tuple(path), n_iter=n_rounds, warning=warning)
+
+    def _evaluate(self, lower: Floats) -> Solution:
+        coef, intercept, margins = self._model
+        objective = np.abs(coef).sum() + self.cost @ hinge(1.0 - margins) - lower @ margins
+        return Solution(coef, intercept, margins, float(objective))
+
+    def _price(self) -> Indices:
+        """Return the most violated centres. Only rows whose v moved cost kernel evaluations."""
+        v = self.dual.v
+        self.prices += self.signs * self.kernel.transposed_dot(self.y * (v - self._priced))
+        self._priced = v
+        excess = self.prices - 1.0
+        excess[self.dual.centres] = 0.0
+        violated = np.flatnonzero(excess > self.tol / 100)
+        count = max(NEW_CENTRES, int(np.count_nonzero(self.dual.alpha)) // 2)
+        return violated[np.argsort(-excess[violated], kind="stable")[:count]]
+
+    def _drop_slack_centres(self) -> None:
+        prices = self.prices[self.dual.centres]
+        slack = np.flatnonzero((self.dual.alpha == 0) & (prices < 1.0 - 1e-7))
+        spare = max(SPARE_CENTRES, (len(prices) - len(slack)) // 2)
+        if len(slack) > 2 * spare:
+            self.dual.drop_centres(slack[np.argsort(-prices[slack], kind="stable")[spare:]])
+
+    def _check_gap(self, solution: Solution, lower: Floats, upper: Floats) -> str | None:
+        """Compare the objective with the dual's value, at v shrunk until it is feasible."""
+        bound = np.clip(self.dual.v, lower, upper).sum() / max(1.0, self.prices.max()) - lower.sum()
+        gap = abs(solution.objective - bound) / solution.objective
+        if gap <= self.tol:
+            return None
+        return f"rounding left a relative duality gap of {gap:.1e}; scale the features or lower C"

@@ -1,0 +1,88 @@
+"""The smooth SVM's objective, its derivatives and its dual."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn.utils.extmath import safe_sparse_dot
+
+from robustsvm._typing import Floats, Matrix
+from robustsvm.kernels import blocks
+from robustsvm.losses import hinge, smooth_hinge
+
+
+@dataclass(frozen=True)
+class SmoothProblem:
+    """Minimise ``|z|^2 / 2 + cost @ loss(1 - y * (design @ z))``.
+
+    The design's last column is all ones, for b. The others are the features, for the paper's (9),
+    or kernel columns, for its (10). The loss is the hinge or, if ``squared``, half its square.
+    """
+
+    design: Matrix
+    y: Floats
+    cost: Floats
+    squared: bool = False
+
+    def shortfall(self, z: Floats) -> Floats:
+        return 1.0 - self.y * (self.design @ z)
+
+    def objective(self, z: Floats, shortfall: Floats, sharpness: float | None = None) -> float:
+        """Return the objective, unsmoothed unless a ``sharpness`` is given."""
+        slack = hinge(shortfall) if sharpness is None else smooth_hinge(shortfall, sharpness)
+        return float(0.5 * z @ z + self.cost @ (0.5 * slack**2 if self.squared else slack))
+
+    def derivatives(self, shortfall: Floats, sharpness: float) -> tuple[Floats, Floats]:
+        """Return each row's slope and curvature, costs included.
+
+        With ``E = y * design``, the gradient is ``z - E' slope`` and the Hessian is
+        ``I + E' diag(curvature) E``.
+        """
+        decay = np.exp(-np.minimum(sharpness * np.abs(shortfall), 50.0))
+        slope = np.where(shortfall > 0, 1.0, decay) / (1.0 + decay)
+        curvature = sharpness * decay / (1.0 + decay) ** 2
+        if self.squared:
+            slack = smooth_hinge(shortfall, sharpness)
+            slope, curvature = slack * slope, slope**2 + slack * curvature
+        return self.cost * slope, self.cost * curvature
+
+    def pull(self, slope: Floats) -> Floats:
+        """Return ``E' slope``."""
+        return (self.y * slope) @ self.design
+
+    def dual_objective(self, slope: Floats) -> float:
+        """Bound the unsmoothed optimum from below, for ``0 <= slope`` (``<= cost``, for hinge)."""
+        pull = self.pull(slope)
+        value = slope.sum() - 0.5 * pull @ pull
+        if self.squared:
+            value -= 0.5 * slope @ (slope / np.where(self.cost > 0, self.cost, 1.0))
+        return float(value)
+
+
+def solve_hessian(design: Matrix, curvature: Floats, right: Floats) -> Floats:
+    """Solve ``(I + design' diag(curvature) design) d = right``, from the rows that matter."""
+    rows = np.flatnonzero(curvature > 1e-9 * curvature.max())
+    width = design.shape[1]
+    if len(rows) < 0.7 * width:  # Woodbury's identity, in the smaller dimension
+        root = _scale_rows(design[rows], np.sqrt(curvature[rows]))
+        inner = safe_sparse_dot(root, root.T, dense_output=True)
+        return right - _solve_shifted(inner, root @ right) @ root
+    outer = np.zeros((width, width))
+    for part in blocks(len(rows), min(width, 128)):
+        root = _scale_rows(design[rows[part]], np.sqrt(curvature[rows[part]]))
+        outer += safe_sparse_dot(root.T, root, dense_output=True)
+    return _solve_shifted(outer, right)
+
+
+def _scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
+    if sparse.issparse(matrix):
+        return sparse.diags_array(factors) @ matrix
+    return np.multiply(matrix, factors[:, None], out=matrix)
+
+
+def _solve_shifted(gram: Floats, right: Floats) -> Floats:
+    """Solve ``(I + gram) x = right``, overwriting ``gram``."""
+    # Beside huge entries the identity is lost to rounding, and with it positive definiteness.
+    gram.flat[:: len(gram) + 1] = 1.0 + gram.diagonal() * (1.0 + 1e-15 * len(gram))
+    factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    return linalg.cho_solve(factor, right, check_finite=False)

@@ -1,0 +1,31 @@
+"""The record that every solver returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from robustsvm._typing import Floats, Mask
+
+Report = Callable[[str], None]
+
+# A margin this close to zero counts as zero: simplex vertices are exact only to rounding.
+ZERO_MARGIN = 1e-9
+
+
+def silent(message: str) -> None:
+    """Report nothing."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A two-class model ``K @ coef + intercept`` and how the solver reached it."""
+
+    coef: Floats
+    intercept: float
+    margins: Floats  # u_i = y_i (f(x_i) + b)
+    objective: float
+    path: tuple[float, ...] = ()
+    n_iter: int = 1
+    warning: str | None = None  # why the solver stopped short, if it did
+    lower_bound: float | None = None
+    removed: Mask | None = None  # the rows that a filter took out
+    capped: tuple[int, ...] = ()  # the classes of which it wanted more than half
