@@ -1,0 +1,66 @@
+"""Tables that follow from a rule. Labels are -1 and +1."""
+
+from itertools import product
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from robustsvm._typing import Floats, Indices, Mask, Seed
+
+
+def make_waveform(n_samples: int = 5000, *, random_state: Seed = None) -> tuple[Floats, Indices]:
+    """Draw fresh rows from Breiman's waveform model, as ``(X, y)``. This is not UCI's sample.
+
+    A row is a random mixture of two out of three triangular waves, at 21 positions, plus unit
+    normal noise. As in the smooth paper's table, UCI's class 1 is +1 and the other two are -1.
+    """
+    rng = check_random_state(random_state)
+    waves = np.maximum(6.0 - np.abs(np.arange(1, 22) - np.array([[7], [15], [11]])), 0.0)
+    kind = rng.randint(3, size=n_samples)
+    first, second = np.array([[0, 1], [0, 2], [1, 2]])[kind].T
+    share = rng.uniform(size=(n_samples, 1))
+    X = rng.normal(size=(n_samples, 21))
+    X += share * waves[first] + (1.0 - share) * waves[second]
+    return X, np.where(kind == 1, 1, -1)
+
+
+def make_monk(problem: int) -> tuple[Floats, Indices]:
+    """Return all 432 robots of MONK problem 1, 2 or 3, as ``(X, y)``: the problem's test set."""
+    if problem not in (1, 2, 3):
+        raise ValueError(f"problem must be 1, 2 or 3, got {problem!r}.")
+    X = np.array(list(product(*(range(1, n + 1) for n in (3, 3, 2, 3, 4, 2)))), dtype=float)
+    a1, a2, _, a4, a5, _ = X.T
+    rules = {
+        1: (a1 == a2) | (a5 == 1),
+        2: (X == 1).sum(axis=1) == 2,
+        3: ((a5 == 3) & (a4 == 1)) | ((a5 != 4) & (a2 != 3)),
+    }
+    return X, np.where(rules[problem], 1, -1)
+
+
+def make_distant_outliers(
+    n_samples: int = 400,
+    *,
+    outlier_ratio: float = 0.025,
+    distance: float = 75.0,
+    n_features: int = 2,
+    positive_share: float = 0.5,
+    random_state: Seed = None,
+) -> tuple[Floats, Indices, Mask]:
+    """Draw the smooth paper's Figure 1, as ``(X, y, is_outlier)``.
+
+    The classes are unit Gaussians at plus and minus (2, ..., 2). The outliers, half from each
+    class, are moved ``distance`` from their class's mean, through the other class and beyond.
+    """
+    n_positive, n_outliers = round(positive_share * n_samples), round(outlier_ratio * n_samples)
+    from_positive, from_negative = n_outliers // 2, n_outliers - n_outliers // 2
+    if not (0 <= from_positive <= n_positive and 0 <= from_negative <= n_samples - n_positive):
+        raise ValueError("outlier_ratio and positive_share leave a class too few rows.")
+    rng = check_random_state(random_state)
+    position = np.arange(n_samples)
+    y = np.where(position < n_positive, 1, -1)
+    is_outlier = (position < from_positive) | (position >= n_samples - from_negative)
+    means = y * (2.0 - is_outlier * distance / np.sqrt(n_features))
+    X = means[:, None] + rng.normal(size=(n_samples, n_features))
+    order = rng.permutation(n_samples)
+    return X[order], y[order], is_outlier[order]
