@@ -1,0 +1,141 @@
+"""Running an experiment's tasks in parallel, saving after each so that a killed run resumes."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from joblib import Parallel, delayed, parallel_config
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from robustsvm.experiments.store import MixedRunError, Row, Store
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """``compute(load(task), **task, **settings)`` gives the rows of one task."""
+
+    name: str
+    tasks: Sequence[Row]  # each task's values become the first columns of its rows
+    settings: dict[str, Any]  # rows made with other settings are never mixed
+    compute: Callable[..., list[Row]]
+    load: Callable[[str], Any]  # from a task's "dataset" to its data
+    summarise: Callable[[Any], Any]  # from the frame of all rows to what is printed
+    timed: bool = False  # tasks run one at a time, and a finished run is measured again
+
+
+def run(
+    experiment: Experiment,
+    folder: Path,
+    *,
+    only: Sequence[str] = (),
+    n_jobs: int = 1,
+    scheduler: str | None = None,
+    fresh: bool = False,
+) -> list[str]:
+    """Complete ``folder/<name>.csv``, and return the datasets skipped as unavailable.
+
+    ``only`` keeps the tasks that match each ``column=value`` or ``column=value,value``.
+    """
+    tasks = _select(experiment.tasks, only)
+    columns = list(experiment.tasks[0])
+
+    def key(row: Row) -> tuple[str, ...]:
+        return tuple(str(row.get(column)) for column in columns)
+
+    order = {key(task): position for position, task in enumerate(experiment.tasks)}
+    path = folder / f"{experiment.name}.csv"
+    with _locked(path):
+        store = Store(path, experiment.settings, fresh=fresh)
+        done = {key(row) for row in store.rows}
+        if not done <= set(order):
+            raise MixedRunError(f"{path} holds rows of unknown tasks. Use --out or --fresh.")
+        pending = [task for task in tasks if key(task) not in done]
+        if experiment.timed and not pending:
+            pending = tasks
+        data, skipped = _load(experiment, pending)
+        calls = [
+            delayed(_compute)(experiment.compute, data[task["dataset"]], task, experiment.settings)
+            for task in pending
+            if task["dataset"] in data
+        ]
+        if not calls:
+            return skipped
+        started = time.monotonic() - store.record["wall_seconds"]
+        progress = tqdm(desc=experiment.name, total=len(tasks), initial=len(tasks) - len(pending))
+        with progress, _backend(1 if experiment.timed else n_jobs, scheduler):
+            for rows, seconds in Parallel(return_as="generator_unordered", batch_size=1)(calls):
+                store.rows = [row for row in store.rows if key(row) != key(rows[0])] + rows
+                store.rows.sort(key=lambda row: order[key(row)])
+                store.record["task_seconds"] = round(store.record["task_seconds"] + seconds, 1)
+                store.record["wall_seconds"] = round(time.monotonic() - started, 1)
+                store.save()
+                progress.update()
+    return skipped
+
+
+def _select(tasks: Sequence[Row], only: Sequence[str]) -> list[Row]:
+    chosen = list(tasks)
+    for condition in only:
+        column, _, text = condition.partition("=")
+        if column not in tasks[0]:
+            raise ValueError(f"--only {condition}: the columns are {', '.join(tasks[0])}.")
+        values, known = text.split(","), dict.fromkeys(str(task[column]) for task in tasks)
+        if not set(values) <= set(known):
+            raise ValueError(f"--only {condition}: {column} takes {', '.join(known)}.")
+        chosen = [task for task in chosen if str(task[column]) in values]
+    if not chosen:
+        raise ValueError("No task matches all of --only.")
+    return chosen
+
+
+def _load(experiment: Experiment, tasks: list[Row]) -> tuple[dict[str, Any], list[str]]:
+    """Load the data here, so that remote workers need neither the files nor a network."""
+    data, skipped = {}, []
+    for dataset in dict.fromkeys(task["dataset"] for task in tasks):
+        try:
+            data[dataset] = experiment.load(dataset)
+        except OSError as error:
+            print(f"Skipping {dataset}. {error}", file=sys.stderr)
+            skipped.append(dataset)
+    return data, skipped
+
+
+def _compute(
+    compute: Callable[..., list[Row]], data: Any, task: Row, settings: dict[str, Any]
+) -> tuple[list[Row], float]:
+    started = time.perf_counter()
+    with threadpool_limits(1):  # the order of sums, and so the rows, must not depend on n_jobs
+        rows = compute(data, **task, **settings)
+    return [task | row for row in rows], time.perf_counter() - started
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(f"{path}.lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise MixedRunError(f"Another run is writing {path}. Wait, or use --out.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _backend(n_jobs: int, scheduler: str | None) -> Iterator[None]:
+    if scheduler is None:
+        with parallel_config(n_jobs=n_jobs):
+            yield
+    else:
+        from dask.distributed import Client
+
+        with Client(scheduler, timeout=20), parallel_config(backend="dask", n_jobs=-1):
+            yield

@@ -1,0 +1,68 @@
+"""Figures that several chapters share. They need matplotlib."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+__all__ = ["plot_boundary"]
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PURPLE, SKY, GREY = "#CC79A7", "#56B4E9", "#666666"
+
+
+def use_book_style() -> None:
+    """Set matplotlib's defaults to the book's. The opaque background suits dark pages too."""
+    plt.rcParams.update(
+        {
+            "axes.prop_cycle": plt.cycler(color=[BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY]),
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "axes.titlesize": "medium",
+            "figure.constrained_layout.use": True,
+            "figure.dpi": 110,
+            "figure.facecolor": "white",
+            "figure.figsize": (7.0, 3.4),
+            "font.size": 10,
+            "legend.frameon": False,
+        }
+    )
+
+
+def plot_boundary(
+    model: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    marked: ArrayLike | None = None,
+    limits: tuple[float, float, float, float] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a fitted two-class model over two features: its boundary, its margins and the rows.
+
+    ``marked`` selects rows to ring, by mask or by index. ``limits`` is (left, right, bottom, top).
+    """
+    points, labels = np.asarray(X, dtype=float), np.asarray(y)
+    if points.shape[1:] != (2,) or len(model.classes_) != 2:
+        raise ValueError("plot_boundary needs two features and two classes.")
+    ax = plt.gca() if ax is None else ax
+    if limits is None:
+        pad = 0.08 * np.ptp(points, axis=0)
+        (left, bottom), (right, top) = points.min(axis=0) - pad, points.max(axis=0) + pad
+        limits = (left, right, bottom, top)
+    across, up = np.meshgrid(np.linspace(*limits[:2], 160), np.linspace(*limits[2:], 160))
+    scores = model.decision_function(np.column_stack([across.ravel(), up.ravel()]))
+    scores = scores.reshape(across.shape)
+    reach = np.abs(scores).max() + 1
+    ax.contourf(across, up, scores, [-reach, 0, reach], colors=[ORANGE, BLUE], alpha=0.12)
+    styles = {"linestyles": [":", "-", ":"], "linewidths": [0.7, 1.5, 0.7]}
+    ax.contour(across, up, scores, [-1, 0, 1], colors="black", **styles)
+    for label, colour, marker in zip(model.classes_, (ORANGE, BLUE), "so", strict=True):
+        ax.scatter(*points[labels == label].T, s=14, color=colour, marker=marker, linewidths=0)
+    if marked is not None:
+        ax.scatter(*points[np.asarray(marked)].T, s=70, facecolors="none", edgecolors="black")
+    ax.set(xlim=limits[:2], ylim=limits[2:])
+    return ax
