@@ -13,12 +13,11 @@ from sklearn.utils import check_array
 from robustsvm._typing import Floats
 
 
-def check_number(
-    name: str, value: Any, low: float = 0.0, high: float = math.inf, *, or_equal: bool = False
-) -> None:
-    """Require ``low < value < high``, or ``low <= value < high``."""
-    if not (isinstance(value, Real) and low <= float(value) < high and (or_equal or value != low)):
-        interval = f"{'[' if or_equal else '('}{low:g}, {high:g})"
+def check_number(name: str, value: Any, low: float = 0.0, *, or_equal: bool = False) -> None:
+    """Require a finite number above ``low``."""
+    finite = isinstance(value, Real) and math.isfinite(value)
+    if not (finite and (value >= low if or_equal else value > low)):
+        interval = f"{'[' if or_equal else '('}{low:g}, inf)"
         raise ValueError(f"{name} must be a number in {interval}, got {value!r}.")
 
 

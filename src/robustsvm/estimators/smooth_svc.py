@@ -95,7 +95,9 @@ class SmoothSVC(KernelClassifier):
         super()._check_params()
         check_choice("loss", self.loss, ["hinge", "squared_hinge"])
         check_choice("filtering", self.filtering, ["trimmed", "paper"])
-        check_number("outlier_ratio", self.outlier_ratio, high=np.nextafter(0.5, 1), or_equal=True)
+        check_number("outlier_ratio", self.outlier_ratio, or_equal=True)
+        if self.outlier_ratio > 0.5:
+            raise ValueError(f"outlier_ratio must be at most 0.5, got {self.outlier_ratio!r}.")
 
     def _check_size(self, X: Matrix, n_centres: int) -> None:
         what = f"SmoothSVC on {X.shape[0]:,} rows"

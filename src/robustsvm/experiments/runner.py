@@ -72,7 +72,7 @@ def run(
             for rows, seconds in Parallel(return_as="generator_unordered", batch_size=1)(calls):
                 store.rows = [row for row in store.rows if key(row) != key(rows[0])] + rows
                 store.rows.sort(key=lambda row: order[key(row)])
-                store.record["task_seconds"] = round(store.record["task_seconds"] + seconds, 1)
+                store.record["cpu_seconds"] = round(store.record["cpu_seconds"] + seconds, 1)
                 store.record["wall_seconds"] = round(time.monotonic() - started, 1)
                 store.save()
                 progress.update()
@@ -109,10 +109,10 @@ def _load(experiment: Experiment, tasks: list[Row]) -> tuple[dict[str, Any], lis
 def _compute(
     compute: Callable[..., list[Row]], data: Any, task: Row, settings: dict[str, Any]
 ) -> tuple[list[Row], float]:
-    started = time.perf_counter()
+    started = time.process_time()
     with threadpool_limits(1):  # the order of sums, and so the rows, must not depend on n_jobs
         rows = compute(data, **task, **settings)
-    return [task | row for row in rows], time.perf_counter() - started
+    return [task | row for row in rows], time.process_time() - started
 
 
 @contextmanager

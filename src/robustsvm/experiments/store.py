@@ -36,7 +36,7 @@ class Store:
             "versions": library_versions(),
             "python": platform.python_version(),
             "platform": f"{platform.system()} {platform.machine()}",
-            "task_seconds": 0.0,
+            "cpu_seconds": 0.0,
             "wall_seconds": 0.0,
         }
         self._fresh = fresh

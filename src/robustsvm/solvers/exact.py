@@ -36,6 +36,9 @@ def exact_search(
     A row pays ``e_i >= 1 - u_i``, unless the binary ``omega_i`` writes it off at the price of 1.
     """
     highs = _build(lp, start)
+    if highs is None:
+        warning = "the big-M bounds are too large for a certificate; scale the features"
+        return replace(start, lower_bound=0.0, warning=warning)
     highs.setOptionValue("time_limit", float(time_limit))
     highs.HandleUserInterrupt = True
     try:
@@ -64,7 +67,7 @@ def exact_search(
     return replace(best, lower_bound=bound, warning=warning)
 
 
-def _build(lp: HingeLP, start: Solution) -> highspy.Highs:
+def _build(lp: HingeLP, start: Solution) -> highspy.Highs | None:
     m, n = lp.kernel.shape
     signed_kernel = lp.kernel.rows(slice(None)) * lp.signs
     depth = deepest_margins(signed_kernel, lp.y, start.objective)
@@ -90,7 +93,7 @@ def _build(lp: HingeLP, start: Solution) -> highspy.Highs:
         2 * m, least, most, matrix.nnz, matrix.indptr, matrix.indices, matrix.data
     )
     if added == highspy.HighsStatus.kError:
-        raise ValueError("HiGHS refused the big-M bounds as too large. Scale the features.")
+        return None
     binary = np.full(m, highspy.HighsVarType.kInteger)
     highs.changeColsIntegrality(m, np.arange(n + 1 + m, len(prices)), binary)
 

@@ -106,8 +106,10 @@ class HingeLP:
 
     def _check_gap(self, solution: Solution, lower: Floats, upper: Floats) -> str | None:
         """Compare the objective with the dual's value, at v shrunk until it is feasible."""
-        bound = np.clip(self.dual.v, lower, upper).sum() / max(1.0, self.prices.max()) - lower.sum()
-        gap = abs(solution.objective - bound) / solution.objective
+        v = np.clip(self.dual.v, lower, upper)
+        bound = v.sum() / max(1.0, self.prices.max()) - lower.sum()
+        imbalance = abs(self.y @ v)  # what is left of y'v = 0 could hide a gap of its size
+        gap = (abs(solution.objective - bound) + imbalance) / solution.objective
         if gap <= self.tol:
             return None
-        return f"rounding left a relative duality gap of {gap:.1e}; scale the features or lower C"
+        return f"rounding left a relative duality gap of {gap:.1e}; scale the features or moderate C"

@@ -1,0 +1,90 @@
+"""RobustSVC against a tuned SVC, and cleanlab around it, under four kinds of label noise.
+
+The tables are all ten that a package supplies. RobustSVC was designed on the development half;
+the other half confirms. Test labels are clean, and no method sees them.
+"""
+
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.metrics import average_precision_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
+from sklearn.svm import SVC
+
+from robustsvm._typing import Floats, Indices, Mask
+from robustsvm.datasets import Table, flip_labels, load_table
+from robustsvm.experiments.runner import Experiment
+from robustsvm.experiments.scoring import convergence_warnings, held_out_scores
+from robustsvm.experiments.store import Row
+
+DEVELOPMENT = ("Breast", "Pima", "Ionosphere", "Haberman", "Image")
+CONFIRMATION = ("WDBC", "Cleveland", "BUPA", "Spect", "Singleton")
+CONDITIONS = ("none", "symmetric", "one-sided", "far")
+
+
+class Problem(NamedTuple):
+    X: Floats
+    y: Indices
+    flipped: Mask
+    X_test: Floats
+    y_test: Indices
+
+
+class Outcome(NamedTuple):
+    predicted: Indices
+    suspicion: Floats | None  # higher for a training label that is more likely wrong
+    support_vectors: int
+    seconds: float
+
+
+def make_problem(table: Table, condition: str, seed: int, most_rows: int = 1000) -> Problem:
+    """Train on two thirds of a table, up to ``most_rows``, with labels flipped by ``condition``.
+
+    "symmetric" flips 20% of the rows, and "one-sided" 30% of the larger class. "far" flips 10% of
+    the rows, among the 40% that an SVC fitted to the clean labels puts farthest on their own side.
+    """
+    X, y = table.X, table.y
+    if table.X_test is not None and table.y_test is not None:
+        X, y = np.vstack([X, table.X_test]), np.concatenate([y, table.y_test])
+    X, X_test, y, y_test = train_test_split(
+        X, y, train_size=min(2 * len(y) // 3, most_rows), stratify=y, random_state=seed
+    )
+    ratio, among = {"none": 0.0, "symmetric": 0.2}.get(condition, 0.1), None
+    if condition == "one-sided":
+        among = y == (1 if y.sum() >= 0 else -1)
+        ratio = 0.3 * among.mean()
+    elif condition == "far":
+        margins = y * SVC().fit(scale(X), y).decision_function(scale(X))
+        among = margins >= np.quantile(margins, 0.6)
+    return Problem(X, *flip_labels(y, ratio, among=among, random_state=seed), X_test, y_test)
+
+
+def run_peers(problem: Problem, seed: int) -> dict[str, Outcome]:
+    """Tune an SVC on a 5 by 5 grid, then clean with it. cleanlab's time includes the tuning."""
+    from cleanlab.classification import CleanLearning
+
+    started = time.process_time()
+    scaler = StandardScaler().fit(problem.X)
+    X, X_test = scaler.transform(problem.X), scaler.transform(problem.X_test)
+    grid = {"C": 10.0 ** np.arange(-1, 4), "gamma": 4.0 ** np.arange(-3, 2) / X.shape[1]}
+    folds = StratifiedKFold(5, shuffle=True, random_state=seed)
+    svc = GridSearchCV(SVC(), grid, cv=folds).fit(X, problem.y).best_estimator_
+    tuned = time.process_time()
+
+    calibrated = CalibratedClassifierCV(SVC(C=svc.C, gamma=svc.gamma), ensemble=False)
+    cleaner = CleanLearning(calibrated, seed=seed, find_label_issues_kwargs={"n_jobs": 1})
+    cleaner.fit(X, (problem.y > 0).astype(int))
+    cleaned = time.process_time()
+    quality = cleaner.get_label_issues()["label_quality"].to_numpy()
+    final = cleaner.clf.calibrated_classifiers_[0].estimator
+    return {
+        "SVC": Outcome(svc.predict(X_test), None, len(svc.support_), tuned - started),
+        "cleanlab": Outcome(
+            2 * cleaner.predict(X_test) - 1, -quality, len(final.support_), cleaned - started
+        ),
+    }

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from robustsvm.solvers.filtering import Quota, paper_filter
+from robustsvm.solvers.newton import Newton
+from robustsvm.solvers.smooth_problem import SmoothProblem
+
+
+@given(seed=st.integers(0, 10**6), ratio=st.floats(0, 0.5))
+def test_a_quota_keeps_both_limits_and_takes_each_class_from_the_top(seed, ratio):
+    rng = np.random.default_rng(seed)
+    weight, classes = rng.uniform(0.5, 2, 60), rng.choice(3, 60, p=[0.8, 0.15, 0.05])
+    scores = rng.normal(size=60) + classes
+    removed, _ = Quota(ratio, weight, classes).take(scores)
+    assert weight[removed].sum() <= ratio * weight.sum() + 1e-9
+    assert (scores[removed] > 0).all()
+    for code in np.unique(classes[removed]):
+        members = classes == code
+        assert weight[members & removed].sum() <= weight[members].sum() / 2 + 1e-9
+        passed_over = members & ~removed & (weight <= ratio * weight.sum())
+        assert scores[members & removed].min() >= scores[passed_over].max(initial=-np.inf)
+
+
+@pytest.mark.parametrize(("ratio", "count", "capped"), [(0.02, 2, ()), (0.29, 29, (1,))])
+def test_a_quota_is_filled_and_reports_only_a_cap_that_binds(ratio, count, capped):
+    classes = np.repeat([0, 1], [95, 5])
+    removed, reported = Quota(ratio, np.ones(100), classes).take(1.0 + classes)
+    assert (removed.sum(), removed[95:].sum(), reported) == (count, 2, capped)
+
+
+def test_the_papers_filter_spreads_its_removals_over_five_steps(noisy):
+    X, y = noisy("pima", 200)
+    problem = SmoothProblem(np.column_stack([X, np.ones(200)]), y, np.ones(200))
+    solution, left_at = paper_filter(Newton(problem), Quota(0.1, problem.cost, 1 * (y > 0)))
+    assert np.bincount(left_at).tolist() == [180, 4, 4, 4, 4, 4]
+    assert np.array_equal(solution.removed, left_at > 0)
+
+    first = Newton(problem)
+    first.step()
+    assert first.shortfall[left_at == 1].min() >= first.shortfall[left_at != 1].max()

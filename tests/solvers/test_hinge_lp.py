@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+from robustsvm import kernels, reference
+from robustsvm.kernels import KernelMatrix
+from robustsvm.solvers import hinge_lp
+from robustsvm.solvers.hinge_lp import HingeLP
+from robustsvm.solvers.restricted_dual import RestrictedDual, Status
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    log_C=st.integers(-3, 3),
+    log_gamma=st.integers(-4, 6),
+    levels=st.sampled_from([2, 4, 1000]),  # few levels give duplicates and ties
+    positive_share=st.sampled_from([0.05, 0.5]),
+    working_rows=st.sampled_from([2, 10, 600]),
+)
+def test_every_solve_on_a_live_model_matches_cvxpy(
+    seed, log_C, log_gamma, levels, positive_share, working_rows
+):
+    rng, m = np.random.default_rng(seed), 70
+    X = rng.integers(levels, size=(m, 3)) / levels
+    noise = X[:, 0] + 0.2 * rng.normal(size=m)
+    y = np.where(noise < np.quantile(noise, positive_share), 1.0, -1.0)
+    cost = 10.0**log_C * rng.choice([0.1, 1, 3], m)
+    K = np.exp(-(10.0**log_gamma) * cdist(X, X, "sqeuclidean"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hinge_lp, "WORKING_ROWS", working_rows)
+        patch.setattr(kernels, "HELD_ENTRIES", 0)
+        lp = HingeLP(KernelMatrix.of(K), y, cost)
+        for beta, factor in [(np.zeros(m), 1), (rng.choice([0, 0, 0.5, 1], m), 0.3)]:
+            lp.cost = factor * cost
+            solution = lp.solve(beta)
+            expected = reference.dc_step(K, y, lp.cost, beta)
+            assert solution.warning is None
+            assert solution.objective == pytest.approx(expected.objective, rel=1e-6)
+            assert solution.margins == pytest.approx(
+                y * (K @ solution.coef + solution.intercept), abs=1e-6
+            )
+            assert (solution.coef * y >= 0).all()
+
+
+def test_screening_leaves_most_rows_out_and_is_still_exact(noisy, monkeypatch):
+    monkeypatch.setattr(hinge_lp, "WORKING_ROWS", 100)
+    X, y = noisy("image", 2000)
+    centres = np.arange(25)
+    K = kernels.rbf(X, X[centres])
+    lp = HingeLP(KernelMatrix(lambda r, c: K[r][:, c], len(y), centres), y, np.ones(len(y)))
+    solution = lp.solve()
+    assert len(lp.dual.rows) < len(y) / 2
+    expected = reference.lpsvm(K, y, 1.0, centre_labels=y[centres])
+    assert solution.objective == pytest.approx(expected.objective, rel=1e-8)
+
+
+def test_a_failure_in_highs_is_reported_with_the_best_model_so_far(noisy, monkeypatch):
+    X, y = noisy()
+    real, calls = RestrictedDual._run, iter([True, True])
+    monkeypatch.setattr(
+        RestrictedDual, "_run", lambda dual: real(dual) if next(calls, False) else Status.kUnknown
+    )
+    solution = HingeLP(KernelMatrix.of(kernels.rbf(X, X)), y, np.ones(len(y))).solve()
+    assert "kUnknown" in solution.warning
+    assert solution.coef.any()
