@@ -122,6 +122,8 @@ class KernelMatrix:
     def transposed_dot(self, weights: Floats) -> Floats:
         """Return ``weights @ K``, from the rows that have a weight."""
         used = np.flatnonzero(weights)
+        if self._held is not None and 4 * len(used) > len(weights):  # copying rows costs more
+            return weights @ self._held
         result = np.zeros(self.shape[1])
         for part in blocks(len(used), self.shape[1]):
             result += weights[used[part]] @ self.rows(used[part])

@@ -13,7 +13,7 @@ from robustsvm.solvers.solution import Report, Solution, silent
 
 NEW_CENTRES = 10  # violated constraints added in a round, or half the support if that is more
 SPARE_CENTRES = 10  # slack constraints kept for later rounds, likewise
-WORKING_ROWS = 600  # the first budget for row screening, or 8 rows a support vector
+LEAST_WORKING_ROWS = 200
 
 
 class HingeLP:
@@ -45,7 +45,7 @@ class HingeLP:
         warning: str | None = f"it reached {max_rounds} rounds of constraint generation (max_iter)"
         for n_rounds in range(1, max_rounds + 1):
             if rescreen:
-                budget = widening * max(WORKING_ROWS, 8 * int(np.count_nonzero(best.coef)))
+                budget = widening * self._row_budget(best)
                 margins = None if subsampling else best.margins
                 self.dual.set_rows(*screen_rows(margins, lower, upper, budget, self._lottery))
             screened = len(self.dual.rows) < len(self.y)
@@ -80,6 +80,11 @@ class HingeLP:
             if len(violated):
                 self.dual.add_centres(violated)
         return replace(best, path=tuple(path), n_iter=n_rounds, warning=warning)
+
+    def _row_budget(self, best: Solution) -> int:
+        """A pivot's cost grows with the working rows, and a round's other costs with all rows."""
+        support = np.count_nonzero(best.coef)
+        return int(max(LEAST_WORKING_ROWS, 6 * np.sqrt(len(self.y)), 6 * support))
 
     def _evaluate(self, lower: Floats) -> Solution:
         coef, intercept, margins = self._model
