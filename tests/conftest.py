@@ -34,3 +34,14 @@ def noisy():
         return minmax_scale(tables[name].X)[rows], y.astype(float)
 
     return sample
+
+
+@pytest.fixture(scope="session")
+def blobs():
+    """Return a function that gives unit Gaussians, ``gap`` apart along the first feature."""
+
+    def sample(n_rows, n_classes=2, gap=5.0, seed=0):
+        y = np.arange(n_rows) % n_classes
+        return np.random.default_rng(seed).normal(size=(n_rows, 3)) + np.outer(y, [gap, 0, 0]), y
+
+    return sample

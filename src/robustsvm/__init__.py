@@ -1,9 +1,11 @@
 """Support vector machines that withstand wrong labels."""
 
+from robustsvm.audit import find_label_issues
 from robustsvm.estimators.lpsvc import LPSVC
 from robustsvm.estimators.ramp_lpsvc import RampLPSVC
 from robustsvm.estimators.ramp_svc import RampSVC
+from robustsvm.estimators.robust_svc import RobustSVC
 from robustsvm.estimators.smooth_svc import SmoothSVC
 
 __version__ = "0.1.0"
-__all__ = ["LPSVC", "RampLPSVC", "RampSVC", "SmoothSVC"]
+__all__ = ["LPSVC", "RampLPSVC", "RampSVC", "RobustSVC", "SmoothSVC", "find_label_issues"]

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from sklearn.utils import check_array
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_array, compute_class_weight
 
 from robustsvm._typing import Floats
 
@@ -43,6 +43,14 @@ def check_weights(sample_weight: ArrayLike | None, n_samples: int) -> Floats:
     if not weight.any():
         raise ValueError("Every sample_weight is zero; some weight must be above zero.")
     return weight
+
+
+def class_factors(class_weight: Any, classes: NDArray[Any], sizes: NDArray[Any]) -> Floats:
+    """Return the weight of each class, given the classes' weighted sizes."""
+    factors = compute_class_weight(class_weight, classes=classes, y=classes, sample_weight=sizes)
+    if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.any()):
+        raise ValueError(f"class_weight must be finite, not negative, not all zero: {factors}.")
+    return factors
 
 
 def check_labels_present(y: Any) -> None:

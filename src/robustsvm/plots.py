@@ -1,13 +1,16 @@
-"""Figures that several chapters share. They need matplotlib."""
+"""Figures for the chapters and for your own data. They need matplotlib."""
 
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-__all__ = ["plot_boundary"]
+from robustsvm._validation import check_count
+
+__all__ = ["plot_boundary", "plot_label_issues"]
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -66,3 +69,33 @@ def plot_boundary(
         ax.scatter(*points[np.asarray(marked)].T, s=70, facecolors="none", edgecolors="black")
     ax.set(xlim=limits[:2], ylim=limits[2:])
     return ax
+
+
+def plot_label_issues(issues: pd.DataFrame, *, top: int = 15, ax: Axes | None = None) -> Axes:
+    """Draw the ``top`` suspects of :func:`~robustsvm.find_label_issues` as bars, one a row.
+
+    Each bar is named by the row's index, its given label and, if flagged, the suggested one.
+    """
+    check_count("top", top)
+    if missing := {"given_label", "suggested_label", "score", "is_issue"} - set(issues.columns):
+        raise ValueError(f"issues lacks {sorted(missing)}: pass what find_label_issues returns.")
+    shown = issues.nlargest(top, "score")
+    ax = plt.gca() if ax is None else ax
+    names = [
+        f"{_short(row.Index)}: {_short(row.given_label)}"
+        + (f" → {_short(row.suggested_label)}" if row.is_issue else "")
+        for row in shown.itertuples()
+    ]
+    ax.barh(
+        range(len(shown)), shown.score, color=[RED if flag else GREY for flag in shown.is_issue]
+    )
+    ax.set_yticks(range(len(shown)), names, parse_math=False)  # a label may hold dollar signs
+    ax.axvline(0.5, color="black", linestyle=":", linewidth=1)
+    ax.set(xlim=(0, 1), ylim=(len(shown) - 0.4, -0.6), xlabel="probability that the label is wrong")
+    ax.set_title(f"{issues.is_issue.sum():,} of {len(issues):,} labels flagged")
+    return ax
+
+
+def _short(value: Any) -> str:
+    text = " ".join(str(value).split())
+    return text if len(text) <= 24 else f"{text[:23]}…"

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state, compute_class_weight
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -25,6 +25,7 @@ from robustsvm._validation import (
     check_labels_present,
     check_number,
     check_weights,
+    class_factors,
 )
 from robustsvm.kernels import Kernel, KernelMatrix, Selection, blocks
 from robustsvm.solvers.solution import Solution
@@ -167,11 +168,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
             return weight
         kept = weight > 0
         classes, codes = np.unique(y[kept], return_inverse=True)
-        factors = compute_class_weight(
-            self.class_weight, classes=classes, y=y[kept], sample_weight=weight[kept]
-        )
-        if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.any()):
-            raise ValueError(f"class_weight must be finite, not negative, not all zero: {factors}.")
+        factors = class_factors(self.class_weight, classes, np.bincount(codes, weight[kept]))
         weight = weight.copy()
         weight[kept] *= factors[codes]
         return weight

@@ -1,26 +1,22 @@
 """RobustSVC against a tuned SVC, and cleanlab around it, under four kinds of label noise.
 
 The tables are all ten that a package supplies. RobustSVC was designed on the development half;
-the other half confirms. Test labels are clean, and no method sees them.
+the other half confirms. Test labels are clean, and no method sees them. ``time_s`` is processor
+time on one thread.
 """
 
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.metrics import average_precision_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC
 
+from robustsvm import RobustSVC
 from robustsvm._typing import Floats, Indices, Mask
-from robustsvm.datasets import Table, flip_labels, load_table
-from robustsvm.experiments.runner import Experiment
-from robustsvm.experiments.scoring import convergence_warnings, held_out_scores
-from robustsvm.experiments.store import Row
+from robustsvm.datasets import Table, flip_labels
 
 DEVELOPMENT = ("Breast", "Pima", "Ionosphere", "Haberman", "Image")
 CONFIRMATION = ("WDBC", "Cleveland", "BUPA", "Spect", "Singleton")
@@ -88,3 +84,59 @@ def run_peers(problem: Problem, seed: int) -> dict[str, Outcome]:
             2 * cleaner.predict(X_test) - 1, -quality, len(final.support_), cleaned - started
         ),
     }
+
+
+def run_ours(problem: Problem, seed: int) -> tuple[Outcome, RobustSVC]:
+    started = time.process_time()
+    model = RobustSVC(random_state=seed).fit(problem.X, problem.y)
+    seconds = time.process_time() - started
+    suspicion = model.label_issues_.score.sort_index().to_numpy()
+    return Outcome(model.predict(problem.X_test), suspicion, len(model.support_), seconds), model
+
+
+def score(problem: Problem, outcome: Outcome) -> Row:
+    precision = np.nan
+    if outcome.suspicion is not None and problem.flipped.any():
+        precision = average_precision_score(problem.flipped, outcome.suspicion)
+    return held_out_scores(problem.y, problem.y_test, outcome.predicted) | {
+        "average_precision": round(precision, 4),
+        "support_vectors": outcome.support_vectors,
+        "time_s": round(outcome.seconds, 3),
+    }
+
+
+def compute(table: Table, dataset: str, condition: str, seed: int, most_rows: int) -> list[Row]:
+    """Run the three methods on one noisy training set."""
+    problem = make_problem(table, condition, seed, most_rows)
+    with convergence_warnings():
+        outcomes = run_peers(problem, seed)
+        outcomes["RobustSVC"], model = run_ours(problem, seed)
+    setting = {
+        "half": "development" if dataset in DEVELOPMENT else "confirmation",
+        "m": len(problem.y),
+        "checksum": table.checksum,
+        "flipped_pct": percent(problem.flipped.mean()),
+    }
+    rows = [{"method": name} | setting | score(problem, outcomes[name]) for name in outcomes]
+    rows[-1]["flagged_pct"] = percent(model.label_issues_.is_issue.mean())
+    return rows
+
+
+def summarise(rows: pd.DataFrame) -> pd.DataFrame:
+    metrics = ["test_accuracy_pct", "average_precision", "support_vectors", "time_s"]
+    return rows.groupby(["condition", "method"], sort=False)[metrics].mean().round(3)
+
+
+EXPERIMENT = Experiment(
+    "noise",
+    [
+        {"dataset": dataset, "condition": condition, "seed": seed}
+        for dataset in DEVELOPMENT + CONFIRMATION
+        for condition in CONDITIONS
+        for seed in range(5)
+    ],
+    {"most_rows": 1000},
+    compute,
+    lambda dataset: load_table(dataset.lower()),
+    summarise,
+)

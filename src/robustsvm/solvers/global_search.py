@@ -8,7 +8,7 @@ import numpy as np
 
 from robustsvm._typing import Floats
 from robustsvm.solvers.concave_form import ConcaveForm
-from robustsvm.solvers.dc import descend, subgradient
+from robustsvm.solvers.dc import constant_start, descend, subgradient, with_ramp_objective
 from robustsvm.solvers.hill_detour import walk
 from robustsvm.solvers.hinge_lp import HingeLP
 from robustsvm.solvers.solution import Report, Solution, silent
@@ -83,6 +83,9 @@ def detour_search(
         if found.objective < optimum.objective - epsilon * row_cost:
             optimum, failures = _improve(optimum, found, report), 0
             edge_starts = _edge_starts(lp, optimum, epsilon)
+    constant = with_ramp_objective(constant_start(lp), lp.cost)  # at a small C, often the optimum
+    if constant.objective < optimum.objective - epsilon * row_cost:
+        return _improve(optimum, constant, report)
     return optimum
 
 

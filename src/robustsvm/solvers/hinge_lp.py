@@ -117,4 +117,6 @@ class HingeLP:
         gap = (abs(solution.objective - bound) + imbalance) / solution.objective
         if gap <= self.tol:
             return None
-        return f"rounding left a relative duality gap of {gap:.1e}; scale the features or moderate C"
+        return (
+            f"rounding left a relative duality gap of {gap:.1e}; scale the features or moderate C"
+        )

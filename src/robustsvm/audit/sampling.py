@@ -1,0 +1,46 @@
+"""Choosing rows: folds that keep duplicates and groups together, and samples."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from robustsvm._typing import Floats, Indices
+
+N_FOLDS = 5
+
+
+def link_rows(X: Floats, groups: ArrayLike | None = None) -> Indices:
+    """Number the sets of rows that are joined by equal features or by a shared group."""
+    duplicates = np.unique(X + 0.0, axis=0, return_inverse=True)[1].ravel()
+    if groups is None:
+        return duplicates
+    if np.shape(groups) != (len(X),):
+        raise ValueError(f"groups has shape {np.shape(groups)}, but X has {len(X)} rows.")
+    codes = pd.factorize(np.asarray(groups, dtype=object))[0]
+    if (codes < 0).any():
+        raise ValueError(f"groups has a missing value, first at position {codes.argmin()}.")
+    edges = (np.ones(len(X)), (duplicates, len(X) + codes))
+    _, component = connected_components(sparse.coo_array(edges, shape=(2 * len(X), 2 * len(X))))
+    return np.unique(component[duplicates], return_inverse=True)[1]
+
+
+def deal_folds(units: Indices, labels: Indices, rng: np.random.RandomState) -> Indices:
+    """Return each row's fold, dealing whole units in turn, class by class and largest first.
+
+    StratifiedGroupKFold does this a group at a time, which is slow when most groups are one row.
+    """
+    _, first, sizes = np.unique(units, return_index=True, return_counts=True)
+    if len(first) < 2:
+        raise ValueError("Duplicates and groups join all the rows, so none can be held out.")
+    fold = np.empty(len(first), dtype=np.intp)
+    fold[np.lexsort([rng.random(len(first)), -sizes, labels[first]])] = range(len(first))
+    return fold[units] % N_FOLDS
+
+
+def sample_evenly(labels: Indices, size: int, rng: np.random.RandomState) -> Indices:
+    """Draw up to ``size`` rows, from each class in turn, so that a rare class keeps all of its."""
+    order = rng.permutation(len(labels))
+    turn = pd.Series(order).groupby(labels[order]).cumcount().to_numpy()
+    return np.sort(order[np.argsort(turn, kind="stable")[:size]])

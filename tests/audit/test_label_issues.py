@@ -1,0 +1,134 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from pandas.testing import assert_frame_equal
+from sklearn.metrics import average_precision_score
+
+from robustsvm import find_label_issues
+from robustsvm.audit.ridge_ensemble import RIDGES, _fit_ridge, fit_ensemble
+from robustsvm.audit.sampling import deal_folds, link_rows, sample_evenly
+from robustsvm.datasets import flip_labels
+from robustsvm.kernels import rbf
+
+
+def test_flipped_rows_come_first_on_the_callers_index(blobs):
+    X, truth = blobs(200, n_classes=3)
+    y, flipped = flip_labels(truth, 0.15, random_state=0)
+    names, index = np.array(["ash", "elm", "oak"]), pd.Index(np.arange(200)[::-1] * 7, name="plot")
+    labels = pd.Series(pd.Categorical(names[y], categories=["oak", "elm", "ash", "yew"]))
+    issues = find_label_issues(pd.DataFrame(X, index=index), labels, random_state=0)
+
+    assert list(issues) == ["given_label", "suggested_label", "score", "is_issue"]
+    assert issues.score.is_monotonic_decreasing
+    assert issues.suggested_label.dtype == labels.dtype
+    in_order = issues.loc[index]
+    assert in_order.index.name == "plot"
+    assert_array_equal(in_order.given_label, names[y])
+    assert average_precision_score(flipped, in_order.score) > 0.97
+    assert np.mean(in_order.suggested_label == names[truth]) > 0.97
+    assert_array_equal(in_order.is_issue, in_order.given_label != in_order.suggested_label)
+
+
+def test_clean_separated_data_is_left_alone(blobs):
+    assert find_label_issues(*blobs(300), random_state=0).is_issue.mean() <= 0.02
+
+
+def test_copies_of_a_wrong_row_cannot_vouch_for_each_other(blobs):
+    X, y = blobs(150)
+    X, y = np.vstack([X, [X[0]] * 11]), np.append(y, [y[0]] * 11)
+    copies = [0, *range(150, 161)]
+    y[copies] = 1 - y[0]
+    assert find_label_issues(X, y, random_state=0).loc[copies].is_issue.all()
+
+
+def test_nor_can_the_rows_of_a_group(blobs):
+    X, y = blobs(60)
+    y, flipped = flip_labels(y, 0.1, random_state=0)
+    patient = np.repeat(np.arange(60), 5)
+    visits = X[patient] + 0.01 * np.random.default_rng(0).normal(size=(300, 3))
+    apart, together = (
+        find_label_issues(visits, y[patient], groups=groups, random_state=0).is_issue.sort_index()
+        for groups in (None, patient.astype(str))
+    )
+    assert apart[flipped[patient]].mean() < 0.2
+    assert together[flipped[patient]].mean() > 0.8
+
+
+def test_a_trusted_label_is_never_flagged(blobs):
+    X, y = blobs(150)
+    y, flipped = flip_labels(y, 0.2, random_state=0)
+    issues = find_label_issues(X, y, trusted_class=1, random_state=0).sort_index()
+    assert (issues.score[y == 1] == 0).all()
+    assert issues.is_issue[flipped & (y == 0)].mean() > 0.8
+
+
+def test_threads_do_not_change_the_result(blobs):
+    X, y = blobs(80)
+    assert_frame_equal(*(find_label_issues(X, y, random_state=3, n_jobs=n) for n in (1, 2)))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"y": pd.Series(["a", None] + ["b"] * 18, index=range(100, 120))}, r"missing.*\[101\]"),
+        ({"y": ["a", 1] * 10}, "mixes labels"),
+        ({"y": ["a"] * 20}, "one class"),
+        ({"y": [0, 1] * 9}, "20 rows, but y has 18"),
+        ({"y": np.linspace(0, 1, 20)}, "continuous"),
+        ({"trusted_class": "spam"}, "'spam' is not among"),
+        ({"groups": range(19)}, "groups has shape"),
+        ({"groups": [1, None] * 10}, "missing value, first at position 1"),
+        ({"groups": [1] * 20}, "none can be held out"),
+        ({"X": np.ones((20, 2))}, "no column to learn from"),
+        ({"X": pd.DataFrame(np.eye(20)[:, :2], columns=["a", "a"])}, "column named 'a'"),
+    ],
+)
+def test_bad_input_is_named(blobs, change, message):
+    with pytest.raises(ValueError, match=message):
+        find_label_issues(**dict(zip("Xy", blobs(20), strict=True)) | change)
+
+
+def test_a_tiny_class_is_named_and_kept(blobs):
+    X, y = blobs(60)
+    y[:2] = 7
+    with pytest.warns(UserWarning, match="Class 7 has only 2 row"):
+        issues = find_label_issues(X, y, random_state=0)
+    assert not issues.loc[[0, 1]].is_issue.any()
+
+
+def test_duplicates_and_groups_link_rows_in_chains():
+    X = np.array([[0.0], [-0.0], [1.0], [2.0], [2.0], [3.0]])
+    units = link_rows(X, ["a", "b", "b", "c", "d", "e"])
+    assert_array_equal(pd.factorize(units)[0], [0, 0, 0, 1, 1, 2])
+
+
+def test_folds_and_samples_are_fair_to_a_rare_class():
+    labels, rng = np.repeat([0, 1], [95, 5]), np.random.RandomState(0)
+    assert sorted(deal_folds(np.arange(100), labels, rng)[labels == 1]) == [0, 1, 2, 3, 4]
+    assert_array_equal(np.bincount(labels[sample_evenly(labels, 20, rng)]), [15, 5])
+
+
+def test_the_ridge_fits_solve_their_normal_equations(blobs):
+    X, y = blobs(50)
+    held, targets = np.arange(50) < 10, np.eye(2)[y]
+    ridge, _ = _fit_ridge(X, targets, held, np.arange(10, 50), np.ones(X.shape[1]), 0.3)
+    K = rbf(X[~held], X[~held], 0.3)
+    for penalty, mix in zip(RIDGES, np.eye(len(RIDGES)), strict=True):
+        system = np.block([[K + penalty * np.eye(40), np.ones((40, 1))], [np.ones(40), 0.0]])
+        solution = np.linalg.solve(system, np.vstack([targets[~held], [0, 0]]))
+        expected = rbf(X[held], X[~held], 0.3) @ solution[:-1] + solution[-1]
+        assert_allclose(ridge.scores(X[held], mix), expected, atol=1e-4)
+
+
+def test_no_member_sees_the_rows_that_it_scores(blobs):
+    X, y = blobs(50)
+    folds = np.arange(50) % 5
+    changed_X, changed_y = X + 3.0 * (folds == 2)[:, None], np.where(folds == 2, 1 - y, y)
+    first, second = (
+        fit_ensemble(*data, folds, np.random.RandomState(0))
+        for data in [(X, y), (changed_X, changed_y)]
+    )
+    for one, other in zip(first.members, second.members, strict=True):
+        assert_array_equal(one[2].coef, other[2].coef)
+        assert not np.allclose(one[0].coef, other[0].coef)
