@@ -9,14 +9,19 @@ import time
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.metrics import average_precision_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC
 
 from robustsvm import RobustSVC
 from robustsvm._typing import Floats, Indices, Mask
-from robustsvm.datasets import Table, flip_labels
+from robustsvm.datasets import Table, flip_labels, load_table
+from robustsvm.experiments.runner import Experiment
+from robustsvm.experiments.scoring import convergence_warnings, held_out_scores, percent
+from robustsvm.experiments.store import Row
 
 DEVELOPMENT = ("Breast", "Pima", "Ionosphere", "Haberman", "Image")
 CONFIRMATION = ("WDBC", "Cleveland", "BUPA", "Spect", "Singleton")
