@@ -119,12 +119,16 @@ class KernelMatrix:
                 result[rows] = self._block(rows, self.centres[used]) @ coef[used]
         return result
 
-    def transposed_dot(self, weights: Floats) -> Floats:
-        """Return ``weights @ K``, from the rows that have a weight."""
-        used = np.flatnonzero(weights)
+    def transposed_dot(self, weights: Floats, columns: Selection = slice(None)) -> Floats:
+        """Return ``weights @ K[:, columns]``, from the rows that have a weight."""
+        used, centres = np.flatnonzero(weights), self.centres[columns]
         if self._held is not None and 4 * len(used) > len(weights):  # copying rows costs more
-            return weights @ self._held
-        result = np.zeros(self.shape[1])
-        for part in blocks(len(used), self.shape[1]):
-            result += weights[used[part]] @ self.rows(used[part])
+            return (weights @ self._held)[columns]
+        result = np.zeros(len(centres))
+        for part in blocks(len(used), len(centres)):
+            rows = used[part]
+            block = (
+                self._block(rows, centres) if self._held is None else self._held[rows][:, columns]
+            )
+            result += weights[rows] @ block
         return result

@@ -61,12 +61,14 @@ def plot_boundary(
     scores = scores.reshape(across.shape)
     reach = np.abs(scores).max() + 1
     ax.contourf(across, up, scores, [-reach, 0, reach], colors=[ORANGE, BLUE], alpha=0.12)
-    styles = {"linestyles": [":", "-", ":"], "linewidths": [0.7, 1.5, 0.7]}
+    styles: dict[str, Any] = {"linestyles": [":", "-", ":"], "linewidths": [0.7, 1.5, 0.7]}
     ax.contour(across, up, scores, [-1, 0, 1], colors="black", **styles)
     for label, colour, marker in zip(model.classes_, (ORANGE, BLUE), "so", strict=True):
-        ax.scatter(*points[labels == label].T, s=14, color=colour, marker=marker, linewidths=0)
+        x, z = points[labels == label].T
+        ax.scatter(x, z, s=14, color=colour, marker=marker, linewidths=0)
     if marked is not None:
-        ax.scatter(*points[np.asarray(marked)].T, s=70, facecolors="none", edgecolors="black")
+        x, z = points[np.asarray(marked)].T
+        ax.scatter(x, z, s=70, facecolors="none", edgecolors="black")
     ax.set(xlim=limits[:2], ylim=limits[2:])
     return ax
 

@@ -49,7 +49,7 @@ def dc_step(
     u = cp.multiply(y, (K * signs) @ alpha + b)
     objective = cp.sum(alpha) + cp.sum(cp.multiply(C, c + cp.multiply(beta, u)))
     value = _minimise(objective, [c >= 1 - u, c >= 0], cp.HIGHS, small_matrix_value=1e-12)
-    return Optimum(signs * alpha.value, float(np.asarray(b.value)), u.value, value)
+    return Optimum(signs * np.asarray(alpha.value), float(np.asarray(b.value)), u.value, value)
 
 
 def ramp_lpsvm(K: Floats, y: Floats, C: ArrayLike) -> Optimum:

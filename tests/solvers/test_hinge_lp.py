@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from robustsvm import kernels, reference
 from robustsvm.kernels import KernelMatrix
-from robustsvm.solvers import hinge_lp
+from robustsvm.solvers import pricing
 from robustsvm.solvers.hinge_lp import HingeLP
 from robustsvm.solvers.restricted_dual import RestrictedDual, Status
 
@@ -18,9 +18,10 @@ from robustsvm.solvers.restricted_dual import RestrictedDual, Status
     levels=st.sampled_from([2, 4, 1000]),  # few levels give duplicates and ties
     positive_share=st.sampled_from([0.05, 0.5]),
     working_rows=st.sampled_from([2, 10, 600]),
+    least_pooled=st.sampled_from([0, 2000]),
 )
 def test_every_solve_on_a_live_model_matches_cvxpy(
-    seed, log_C, log_gamma, levels, positive_share, working_rows
+    seed, log_C, log_gamma, levels, positive_share, working_rows, least_pooled
 ):
     rng, m = np.random.default_rng(seed), 70
     X = rng.integers(levels, size=(m, 3)) / levels
@@ -29,7 +30,8 @@ def test_every_solve_on_a_live_model_matches_cvxpy(
     cost = 10.0**log_C * rng.choice([0.1, 1, 3], m)
     K = np.exp(-(10.0**log_gamma) * cdist(X, X, "sqeuclidean"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hinge_lp, "WORKING_ROWS", working_rows)
+        patch.setattr(HingeLP, "_row_budget", lambda lp, best: working_rows)
+        patch.setattr(pricing, "LEAST_POOLED", least_pooled)
         patch.setattr(kernels, "HELD_ENTRIES", 0)
         lp = HingeLP(KernelMatrix.of(K), y, cost)
         for beta, factor in [(np.zeros(m), 1), (rng.choice([0, 0, 0.5, 1], m), 0.3)]:
@@ -44,8 +46,7 @@ def test_every_solve_on_a_live_model_matches_cvxpy(
             assert (solution.coef * y >= 0).all()
 
 
-def test_screening_leaves_most_rows_out_and_is_still_exact(noisy, monkeypatch):
-    monkeypatch.setattr(hinge_lp, "WORKING_ROWS", 100)
+def test_screening_leaves_most_rows_out_and_is_still_exact(noisy):
     X, y = noisy("image", 2000)
     centres = np.arange(25)
     K = kernels.rbf(X, X[centres])

@@ -116,7 +116,7 @@ def fit_account(scores: Floats, labels: Indices, rates: Floats, ties: Indices) -
         on_slope = np.sum(on_logits * scores) + SLOPE_PENALTY * slope
         on_rates = np.bincount(ties[free], on_odds[free], n_rates)
         gradient = np.concatenate([[on_slope], on_logits.sum(axis=0), on_rates])
-        return 0.5 * SLOPE_PENALTY * slope**2 - np.log(likelihood).sum(), gradient
+        return 0.5 * SLOPE_PENALTY * slope**2 - np.log(likelihood).sum(), gradient.astype(float)
 
     offsets = np.log(one_hot.mean(axis=0) + 1e-6) - 4.0 * scores.mean(axis=0)
     start = np.concatenate([[4.0], offsets, np.full(n_rates, 0.1 / (n_classes - 1))])

@@ -36,7 +36,8 @@ def as_frame(X: Any) -> pd.DataFrame:
 
 def make_preparer(frame: pd.DataFrame, named: bool) -> ColumnTransformer:
     """Sort the columns into numbers and categories; leave out constants and identifiers."""
-    numbers, categories = [], []
+    numbers: list[int] = []
+    categories: list[int] = []
     for position, (name, column) in enumerate(frame.items()):
         values = _parse_numbers(column)
         is_number = not isinstance(column.dtype, pd.CategoricalDtype) and (

@@ -13,7 +13,7 @@ N_FOLDS = 5
 
 def link_rows(X: Floats, groups: ArrayLike | None = None) -> Indices:
     """Number the sets of rows that are joined by equal features or by a shared group."""
-    duplicates = np.unique(X + 0.0, axis=0, return_inverse=True)[1].ravel()
+    duplicates = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(X + 0.0), index=False))[0]
     if groups is None:
         return duplicates
     if np.shape(groups) != (len(X),):

@@ -115,7 +115,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.n_iter_ = np.array([solution.n_iter for solution in solutions])
         objectives = np.array([solution.objective for solution in solutions])
         paths = [np.array(solution.path) for solution in solutions]
-        self.objective_ = float(objectives[0]) if len(classes) == 2 else objectives
+        self.objective_: Any = float(objectives[0]) if len(classes) == 2 else objectives
         self.objective_path_ = paths[0] if len(classes) == 2 else paths
         self._store(rows, kept, kept[data.kernel.centres], solutions)
         for reason in dict.fromkeys(s.warning for s in solutions if s.warning):

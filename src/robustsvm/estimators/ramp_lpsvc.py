@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -135,8 +136,8 @@ class RampLPSVC(LPSVC):
     def _store(self, X: Matrix, kept: Indices, centres: Indices, solutions: list[Solution]) -> None:
         flags = [solution.margins < -ZERO_MARGIN for solution in solutions]
         self.outlier_mask_ = flag_rows(X.shape[0], kept, flags)
-        vars(self).pop("lower_bound_", None)  # an earlier fit's certificate says nothing now
+        self.__dict__.pop("lower_bound_", None)  # an earlier fit's certificate says nothing now
         if self.search == "exact":
             bounds = [solution.lower_bound for solution in solutions]
-            self.lower_bound_ = bounds[0] if len(bounds) == 1 else np.array(bounds)
+            self.lower_bound_: Any = bounds[0] if len(bounds) == 1 else np.array(bounds)
         super()._store(X, kept, centres, solutions)

@@ -131,7 +131,7 @@ class SmoothSVC(KernelClassifier):
 
     def _store(self, X: Matrix, kept: Indices, centres: Indices, solutions: list[Solution]) -> None:
         self.outlier_mask_ = flag_rows(X.shape[0], kept, [s.removed for s in solutions])
-        vars(self).pop("coef_", None)  # from an earlier, linear fit
+        self.__dict__.pop("coef_", None)  # from an earlier, linear fit
         if self.kernel == "linear":
             self.coef_ = np.array([solution.coef for solution in solutions])
             self.support_, self.support_vectors_ = kept[:0], X[kept[:0]]

@@ -43,7 +43,8 @@ class Fold(NamedTuple):
 
 def make_folds(table: Table, pollution: float, n_folds: int = 10, seed: int = 0) -> list[Fold]:
     """Split, standardise and pollute; every method sees the same folds."""
-    rng, folds = np.random.RandomState(seed), []
+    rng = np.random.RandomState(seed)
+    folds: list[Fold] = []
     for train, test in StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(
         table.X, table.y
     ):

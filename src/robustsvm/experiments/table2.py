@@ -24,6 +24,14 @@ from robustsvm.solvers.dc import constant_start, descend
 from robustsvm.solvers.global_search import detour_search, paper_search
 from robustsvm.solvers.hinge_lp import HingeLP
 
+SEARCHES = [
+    ("paper", "constant"),
+    ("paper", "hinge"),
+    ("detour", "hinge"),
+    ("long-detour", "hinge"),
+]
+LONG_DETOUR = 1000  # its max_detours
+
 Trace = list[tuple[float, float]]  # (objective, seconds)
 
 
@@ -42,7 +50,8 @@ def successive_optima(
     if search == "paper":
         best = paper_search(lp, first, report=note_time)
     else:
-        best = detour_search(lp, first, np.random.RandomState(0), report=note_time)
+        budget = LONG_DETOUR if search == "long-detour" else None
+        best = detour_search(lp, first, np.random.RandomState(0), budget, report=note_time)
     optima = best.path[len(first.path) - 1 :]
     return list(zip(optima, times, strict=True)), time.perf_counter() - started
 
@@ -112,7 +121,8 @@ def partition_bound(K: Floats, y: Floats, C: float, n_partitions: int = 30, seed
 def compute(table: Table, dataset: str, C: float, gamma: float, time_limit: float) -> list[Row]:
     """Run every search on one table."""
     X, y = minmax_scale(table.X), table.y.astype(float)
-    K, rows = rbf(X, X, gamma), []
+    K = rbf(X, X, gamma)
+    rows: list[Row] = []
 
     def record(method: str, stage: str, objective: float, seconds: float) -> None:
         row = {"method": method, "stage": stage, "objective": round(objective / C, 6)}
@@ -122,7 +132,7 @@ def compute(table: Table, dataset: str, C: float, gamma: float, time_limit: floa
         started = time.perf_counter()
         record(method, stage, call(), time.perf_counter() - started)
 
-    for search, init in [("paper", "constant"), ("paper", "hinge"), ("detour", "hinge")]:
+    for search, init in SEARCHES:
         method = f"{search}-from-{init}"
         trace, seconds = successive_optima(K, y, C, init, search)
         for number, (objective, found_at) in enumerate(trace, start=1):

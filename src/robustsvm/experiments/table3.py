@@ -77,7 +77,7 @@ def cross_validate(
     """Return the first four methods' accuracy by (method, C, gamma), and the unconverged count."""
     folds = list(StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(data.X, data.y))
     correct = np.zeros((4, len(Cs), len(gammas)))
-    unconverged, previous = 0, np.inf
+    unconverged, previous = 0, np.full((1, 1), np.inf)
     for column, gamma in enumerate(gammas):
         gram = rbf(data.X, data.X, gamma)
         if np.abs(gram - previous).max() < 1e-12:  # a kernel too narrow to get any narrower
@@ -127,7 +127,7 @@ def compute(
     rows = []
     # Algorithm 2 reuses Algorithm 1's parameters, as in the paper.
     for method, grid in zip(METHODS, [*accuracy, accuracy[-1]], strict=True):
-        row, column = np.unravel_index(np.argmax(grid), grid.shape)
+        row, column = divmod(int(np.argmax(grid)), len(gammas))
         rows.append(
             {"method": method, "n": data.X.shape[1], "m": len(data.y), "checksum": table.checksum}
             | {"C": Cs[row], "gamma": gammas[column], "cv_accuracy_pct": percent(grid.max())}

@@ -63,7 +63,7 @@ class ConcaveForm:
         vertex = self.point(lp.solve(beta))
         held, unknowns = lp.dual.basis()
         entering = np.setdiff1d(np.arange(n + 1), unknowns)
-        flattest = np.argsort(-np.append(lp.prices, np.inf)[entering], kind="stable")
+        flattest = np.argsort(-np.append(lp.pricing.prices, np.inf)[entering], kind="stable")
         entering = np.sort(entering[flattest[:MOST_NEW_CENTRES]])
         n_edges = len(entering) + 2 * len(held)
         check_memory(6.0 * n_edges * len(vertex), "Hill detouring", "Use search='dc'")

@@ -37,8 +37,8 @@ def exact_search(
     """
     highs = _build(lp, start)
     if highs is None:
-        warning = "the big-M bounds are too large for a certificate; scale the features"
-        return replace(start, lower_bound=0.0, warning=warning)
+        refusal = "the big-M bounds are too large for a certificate; scale the features"
+        return replace(start, lower_bound=0.0, warning=refusal)
     highs.setOptionValue("time_limit", float(time_limit))
     highs.HandleUserInterrupt = True
     try:

@@ -92,7 +92,7 @@ def trimmed_filter(new_solver: Callable[[], Newton], quota: Quota) -> Solution:
     rough = [concentrate(newton, start, ROUGH_TOL, ROUGH_ROUNDS) for newton, start in starts]
     winner = int(np.argmin([solution.objective for solution in rough]))
     newton, best = starts[winner][0], rough[winner]
-    newton.set_cost(cost * np.logical_not(best.removed))
+    newton.set_cost(cost * ~best.removed)
     best = replace(newton.converge(), removed=best.removed, capped=best.capped)
     return concentrate(newton, best, newton.tol, newton.max_iter)
 

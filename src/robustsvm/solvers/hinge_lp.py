@@ -7,6 +7,7 @@ import numpy as np
 from robustsvm._typing import Floats, Indices
 from robustsvm.kernels import KernelMatrix
 from robustsvm.losses import hinge
+from robustsvm.solvers.pricing import Pricing
 from robustsvm.solvers.restricted_dual import RestrictedDual, Status
 from robustsvm.solvers.screening import rows_agree, screen_rows
 from robustsvm.solvers.solution import Report, Solution, silent
@@ -29,8 +30,7 @@ class HingeLP:
         self.kernel, self.y, self.cost, self.tol = kernel, y, cost, tol
         self.signs = y[kernel.centres]
         self.dual = RestrictedDual(kernel, y)
-        self.prices = np.zeros(kernel.shape[1])  # A'v, for the v in _priced
-        self._priced = np.zeros(len(y))
+        self.pricing = Pricing(kernel, y)
         self._model = (np.zeros(kernel.shape[1]), 0.0, np.zeros(len(y)))
         self._lottery = np.random.default_rng(0).random(len(y))
 
@@ -64,8 +64,8 @@ class HingeLP:
             best = current if improved else best
             path.append(best.objective)
             report(f"round {n_rounds}: objective {best.objective:.8g}")
-            violated = self._price()
             settled = not screened or rows_agree(self.dual.v, current.margins, lower, upper)
+            violated = self._price(settled)
             if settled and not len(violated):
                 best, warning = current, self._check_gap(current, lower, upper)
                 path[-1] = best.objective
@@ -91,19 +91,23 @@ class HingeLP:
         objective = np.abs(coef).sum() + self.cost @ hinge(1.0 - margins) - lower @ margins
         return Solution(coef, intercept, margins, float(objective))
 
-    def _price(self) -> Indices:
-        """Return the most violated centres. Only rows whose v moved cost kernel evaluations."""
-        v = self.dual.v
-        self.prices += self.signs * self.kernel.transposed_dot(self.y * (v - self._priced))
-        self._priced = v
-        excess = self.prices - 1.0
+    def _price(self, settled: bool) -> Indices:
+        """Return the most violated centres. None, with the rows ``settled``, proves optimality."""
+        if self.pricing.pooled:
+            violated = self._most_violated(self.pricing.price_pool(self.dual.v))
+            if len(violated) or not settled:
+                return violated
+        return self._most_violated(self.pricing.price_all(self.dual.v, self.dual.centres))
+
+    def _most_violated(self, centres: Indices) -> Indices:
+        excess = self.pricing.prices - 1.0
         excess[self.dual.centres] = 0.0
-        violated = np.flatnonzero(excess > self.tol / 100)
+        violated = centres[excess[centres] > self.tol / 100]
         count = max(NEW_CENTRES, int(np.count_nonzero(self.dual.alpha)) // 2)
         return violated[np.argsort(-excess[violated], kind="stable")[:count]]
 
     def _drop_slack_centres(self) -> None:
-        prices = self.prices[self.dual.centres]
+        prices = self.pricing.prices[self.dual.centres]
         slack = np.flatnonzero((self.dual.alpha == 0) & (prices < 1.0 - 1e-7))
         spare = max(SPARE_CENTRES, (len(prices) - len(slack)) // 2)
         if len(slack) > 2 * spare:
@@ -112,7 +116,7 @@ class HingeLP:
     def _check_gap(self, solution: Solution, lower: Floats, upper: Floats) -> str | None:
         """Compare the objective with the dual's value, at v shrunk until it is feasible."""
         v = np.clip(self.dual.v, lower, upper)
-        bound = v.sum() / max(1.0, self.prices.max()) - lower.sum()
+        bound = v.sum() / max(1.0, self.pricing.prices.max()) - lower.sum()
         imbalance = abs(self.y @ v)  # what is left of y'v = 0 could hide a gap of its size
         gap = (abs(solution.objective - bound) + imbalance) / solution.objective
         if gap <= self.tol:

@@ -6,7 +6,7 @@ import numpy as np
 
 from robustsvm._limits import interruptible
 from robustsvm._typing import Floats
-from robustsvm.solvers.smooth_problem import SmoothProblem, solve_hessian
+from robustsvm.solvers.smooth_problem import SmoothProblem, solve_hessian, thin
 from robustsvm.solvers.solution import Report, Solution, silent
 
 FIRST_SHARPNESS = 5.0  # Lee and Mangasarian's alpha
@@ -19,7 +19,8 @@ class Newton:
 
     The paper fixes its smoothing parameter, and so solves a nearby problem. We raise it whenever
     smoothing, rather than Newton's method, is the larger error, and stop on the duality gap of
-    the unsmoothed problem.
+    the unsmoothed problem. On many rows the Hessian comes from a sample of them, which changes the
+    route but neither the gradient nor the gap.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class Newton:
         self.shortfall = np.ones(len(problem.y))
         self.path: list[float] = []  # the best unsmoothed objective after each step
         self.bound = 0.0
+        self.hessian_rows = max(30_000, 150 * len(self.z))
         self.best = self._current()
 
     def set_cost(self, cost: Floats) -> None:
@@ -48,7 +50,8 @@ class Newton:
     def step(self) -> None:
         """Take one Newton step with Armijo's rule, then sharpen if it is time."""
         problem = self.problem
-        slope, curvature = problem.derivatives(self.shortfall, self.sharpness)
+        slope, whole = problem.derivatives(self.shortfall, self.sharpness)
+        curvature = thin(whole, self.hessian_rows)
         descent = problem.pull(slope) - self.z
         direction = interruptible(
             lambda: solve_hessian(problem.design, curvature, descent),
@@ -56,6 +59,8 @@ class Newton:
         )
         decrement = float(descent @ direction)
         change = -problem.y * (problem.design @ direction)
+        if (whole - curvature) @ change**2 > 0.3 * decrement:  # the sample missed rows that matter
+            self.hessian_rows *= 4
 
         before = problem.objective(self.z, self.shortfall, self.sharpness)
         for length in 0.5 ** np.arange(100):

@@ -9,8 +9,11 @@ are alpha and b. HiGHS sees only the working rows and working centres, and keeps
 those change.
 """
 
+from typing import Any
+
 import highspy
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg.blas import daxpy
 
 from robustsvm._limits import check_memory, interruptible
@@ -19,7 +22,7 @@ from robustsvm.kernels import KernelMatrix
 
 Status = highspy.HighsModelStatus
 
-OPTIONS = {
+OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "presolve": "off",
     "simplex_scale_strategy": 0,  # add_centres scales, once
@@ -40,7 +43,7 @@ class RestrictedDual:
         self._constraints = [y]
         self._shift, self._scale = np.empty(0), np.empty(0)
         self._fixed = np.zeros(len(y))
-        self._highs = highspy.Highs()
+        self._highs: Any = highspy.Highs()  # its type stubs lack some methods
         for option, value in OPTIONS.items():
             self._highs.setOptionValue(option, value)
         self._highs.addRow(0.0, 0.0, 0, [], [])
@@ -150,7 +153,7 @@ class RestrictedDual:
         )
 
 
-def _compress(block: Floats) -> tuple[int, Indices, Indices, Floats]:
+def _compress(block: Floats) -> tuple[int, Indices, NDArray[np.int32], Floats]:
     """Lay out each row of ``block`` as HiGHS takes it: count, starts, indices, values."""
     kept = np.abs(block) > OPTIONS["small_matrix_value"]
     counts = kept.sum(axis=1)

@@ -59,6 +59,16 @@ class SmoothProblem:
         return float(value)
 
 
+def thin(curvature: Floats, n_rows: int) -> Floats:
+    """Gather the curvature on about ``n_rows`` rows, each picked in proportion to its own."""
+    if n_rows >= len(curvature) or not curvature.any():
+        return curvature
+    quantum = curvature.sum() / n_rows
+    small = curvature < quantum
+    picks = np.diff(np.floor(np.cumsum(curvature * small) / quantum), prepend=0.0)
+    return np.where(small, picks * quantum, curvature)
+
+
 def solve_hessian(design: Matrix, curvature: Floats, right: Floats) -> Floats:
     """Solve ``(I + design' diag(curvature) design) d = right``, from the rows that matter."""
     rows = np.flatnonzero(curvature > 1e-9 * curvature.max())

@@ -1,7 +1,9 @@
 """The record that every solver returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from robustsvm._typing import Floats, Mask
 
@@ -27,5 +29,5 @@ class Solution:
     n_iter: int = 1
     warning: str | None = None  # why the solver stopped short, if it did
     lower_bound: float | None = None
-    removed: Mask | None = None  # the rows that a filter took out
+    removed: Mask = field(default_factory=lambda: np.zeros(0, dtype=bool))  # by a filter
     capped: tuple[int, ...] = ()  # the classes of which it wanted more than half

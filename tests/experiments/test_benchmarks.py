@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC
+
+from robustsvm import RampLPSVC
+from robustsvm.datasets import load_table
+from robustsvm.experiments import noise, speed
+
+
+def test_the_linprog_baseline_does_the_same_work_as_the_fast_path():
+    slow, fast = (
+        speed.compute(None, "Waveform", model=model, rows=150, threads=1, seed=0)[0]
+        for model in ("linprog-DC", "RampLPSVC")
+    )
+    data = speed.draw(None, 150, seed=0)
+    model = RampLPSVC(C=40 / np.sqrt(150), gamma=1).fit(data.X, data.y)
+    assert len(model.objective_path_) > 1
+    assert [slow["objective"], fast["objective"]] == pytest.approx([model.objective_] * 2)
+    assert fast["support_vectors"] == len(model.support_)
+
+
+def test_each_kind_of_noise_flips_the_rows_that_it_names():
+    table = load_table("pima")
+    clean, symmetric, one_sided, far = (noise.make_problem(table, c, 0) for c in noise.CONDITIONS)
+    for problem in (clean, symmetric, one_sided, far):
+        assert np.array_equal(problem.flipped, problem.y != clean.y)
+        assert np.array_equal(problem.y_test, clean.y_test)
+    assert symmetric.flipped.mean() == pytest.approx(0.2, abs=0.002)
+    larger = clean.y == np.sign(clean.y.sum())
+    assert one_sided.flipped[larger].mean() == pytest.approx(0.3, abs=0.002)
+    assert not one_sided.flipped[~larger].any()
+    margins = clean.y * SVC().fit(scale(clean.X), clean.y).decision_function(scale(clean.X))
+    assert far.flipped.mean() == pytest.approx(0.1, abs=0.002)
+    assert np.mean(margins < margins[far.flipped].min()) >= 0.59
+
+
+def test_both_rankings_are_scored_the_right_way_round():
+    rows = noise.compute(load_table("breast"), "Breast", "symmetric", seed=0, most_rows=120)
+    assert [row["method"] for row in rows] == ["SVC", "cleanlab", "RobustSVC"]
+    assert all(row["average_precision"] > 0.7 for row in rows[1:])
+    assert all(row["test_accuracy_pct"] > 90 for row in rows)
