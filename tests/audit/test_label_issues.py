@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, f1_score
 
 from robustsvm import find_label_issues
 from robustsvm.audit.ridge_ensemble import RIDGES, _fit_ridge, fit_ensemble
@@ -77,7 +77,7 @@ def test_threads_do_not_change_the_result(blobs):
         ({"y": [0, 1] * 9}, "20 rows, but y has 18"),
         ({"y": np.linspace(0, 1, 20)}, "continuous"),
         ({"trusted_class": "spam"}, "'spam' is not among"),
-        ({"groups": range(19)}, "groups has shape"),
+        ({"groups": range(19)}, "a value for each of 20 rows"),
         ({"groups": [1, None] * 10}, "missing value, first at position 1"),
         ({"groups": [1] * 20}, "none can be held out"),
         ({"X": np.ones((20, 2))}, "no column to learn from"),
@@ -92,9 +92,36 @@ def test_bad_input_is_named(blobs, change, message):
 def test_a_tiny_class_is_named_and_kept(blobs):
     X, y = blobs(60)
     y[:2] = 7
-    with pytest.warns(UserWarning, match="Class 7 has only 2 row"):
+    with pytest.warns(UserWarning, match="Class 7 has only 2 distinct row"):
         issues = find_label_issues(X, y, random_state=0)
     assert not issues.loc[[0, 1]].is_issue.any()
+
+
+def test_a_class_that_is_one_group_is_named(blobs):
+    X, y = blobs(60)
+    with pytest.warns(UserWarning, match="Class 1 has only 1 distinct row"):
+        issues = find_label_issues(X, y, groups=np.where(y, -1, np.arange(60)), random_state=0)
+    assert not issues.query("given_label == 1").is_issue.any()
+
+
+def test_common_slips_are_explained(blobs):
+    X, y = pd.DataFrame(blobs(30)[0]), pd.Series(blobs(30)[1])
+    with pytest.warns(UserWarning, match="same index in different orders"):
+        find_label_issues(X.sort_values(0), y, random_state=0)
+    with pytest.raises(TypeError, match="not a column's name"):
+        find_label_issues(X, "label")
+    with pytest.raises(TypeError, match=r"pandas\.DataFrame"):
+        find_label_issues(X.to_dict("records"), y)
+
+
+def test_even_flips_are_flagged_where_the_classes_overlap(blobs):
+    scores = []
+    for seed in range(4):
+        X, y = blobs(300, gap=3, seed=seed)
+        y, flipped = flip_labels(y, 0.2, random_state=seed)
+        flagged = find_label_issues(X, y, random_state=0).is_issue.sort_index()
+        scores.append(f1_score(flipped, flagged))
+    assert np.mean(scores) > 0.65
 
 
 def test_duplicates_and_groups_link_rows_in_chains():

@@ -3,11 +3,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from robustsvm.audit.preparation import as_frame, make_preparer
+from robustsvm.audit.columns import as_frame
+from robustsvm.audit.preparation import make_preparer
 
 RNG = np.random.default_rng(0)
 N = 200
 SIZE = RNG.normal(size=N)
+DATES = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.round(SIZE * 5), "D")
 
 
 def fitted(**columns):
@@ -26,8 +28,10 @@ def prepared(**columns):
         pd.array(np.round(SIZE * 5), dtype="Int64"),
         np.round(SIZE * 5).astype(str),
         np.round(SIZE * 5).astype(object),
-        pd.Timestamp("2020-01-01") + pd.to_timedelta(np.round(SIZE * 5), "D"),
-        pd.Timestamp("2020-01-01", tz="UTC") + pd.to_timedelta(np.round(SIZE * 5), "D"),
+        DATES,
+        DATES.tz_localize("UTC"),
+        DATES.strftime("%Y-%m-%d"),
+        DATES.date,
         pd.to_timedelta(np.round(SIZE * 5), "h"),
     ],
 )
@@ -42,10 +46,16 @@ def test_one_wild_value_does_not_squash_the_rest(wild):
     assert features[1:, 0].std() > 0.8
 
 
-def test_stray_text_among_numbers_is_named_and_missing():
-    with pytest.warns(UserWarning, match=r"Column 'x' holds numbers, so 1 value.*'\?'"):
-        features = prepared(x=["?", *map(str, SIZE[1:])])
-    assert_allclose(features, prepared(x=np.append(np.nan, SIZE[1:])))
+@pytest.mark.parametrize("count", [1, 120])
+def test_stray_text_among_numbers_is_named_and_missing(count):
+    with pytest.warns(UserWarning, match=rf"Column 'x' holds numbers, so {count} value.*'\?'"):
+        features = prepared(x=["?"] * count + list(map(str, SIZE[count:])))
+    assert_allclose(features, prepared(x=np.append([np.nan] * count, SIZE[count:])))
+
+
+def test_dates_may_come_back_as_text():
+    preparer, frame = fitted(day=DATES)
+    assert_allclose(preparer.transform(frame.astype(str)), preparer.transform(frame))
 
 
 def test_categories_survive_gaps_new_values_and_a_change_of_dtype():
@@ -70,6 +80,8 @@ def test_an_identifier_is_named_and_ignored(columns):
 
 
 @pytest.mark.filterwarnings("error")
-def test_measurements_are_not_taken_for_identifiers():
-    paid, age = RNG.integers(10**6, size=N), RNG.integers(18, 90, size=N)
-    assert prepared(paid=paid, age=age, x=SIZE, constant=1, empty=np.nan).shape == (N, 3)
+@pytest.mark.parametrize("n_rows", [20, 50, 300, 5000])
+def test_measurements_are_not_taken_for_identifiers(n_rows):
+    rng = np.random.default_rng(0)
+    columns = {f"up to {most}": rng.integers(most, size=n_rows) for most in [2, 5, 90, 3000, 10**6]}
+    assert prepared(**columns, constant=1, empty=np.nan, blank=None).shape == (n_rows, 5)

@@ -112,7 +112,7 @@ def test_a_damaged_cache_is_replaced(uci):
 
 def test_a_supplied_file_is_verified_and_never_replaced_by_a_download(uci, tmp_path, monkeypatch):
     monkeypatch.setenv("ROBUSTSVM_DATA", str(tmp_path))
-    for text, cause in [("a;label\n1;0\n", "last column"), ("a,label\n1,0\n", "checksum")]:
+    for text, cause in [("a;label\n1;0\n", "last column"), ("a, Label \n1, 0\n", "checksum")]:
         (tmp_path / "transfusion.csv").write_text(text)
         with pytest.raises(DataUnavailableError, match=cause):
             load_table("transfusion")

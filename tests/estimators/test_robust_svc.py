@@ -53,8 +53,11 @@ def test_a_rare_clean_class_is_neither_flagged_nor_forgotten():
 def test_a_table_of_few_distinct_rows_is_learned():
     X = pd.DataFrame(np.random.default_rng(0).choice(["no", "yes"], (300, 2)))
     truth = (X[0] != X[1]).to_numpy()
-    model = RobustSVC(random_state=0).fit(X, flip_labels(truth, 0.15, random_state=0)[0])
+    with pytest.warns(UserWarning, match="only 4 distinct row"):
+        model = RobustSVC(random_state=0).fit(X, flip_labels(truth, 0.15, random_state=0)[0])
     assert_array_equal(model.predict(X), truth)
+    with pytest.raises(ValueError, match="in the same order"):
+        model.predict(X[[1, 0]])
 
 
 def test_a_messy_table_goes_in_as_it_is(blobs, capsys):

@@ -21,6 +21,9 @@ MOST_RATE = 0.48  # past a half, the classes would swap names
 RATES = np.linspace(0.04, 0.4, 7)
 SLOPE_PENALTY = 0.003  # keeps the slope finite on separable data
 TEMPERATURE = 2.5  # the softmax is only roughly right, so its likelihood overstates the evidence
+AUDIT_TEMPERATURE = 1.5
+SHARPNESS_PRIOR = 4.0  # the prior grows as this power of the logits' standard deviation,
+SHARP_ENOUGH = 6.0  # up to this one
 
 
 @dataclass(frozen=True)
@@ -41,37 +44,45 @@ class Account:
 @dataclass(frozen=True)
 class FlipModel:
     accounts: list[Account]
-    weights: Floats
+    weights: Floats  # these place the boundary
+    audit_weights: Floats  # these judge the labels
 
     @property
     def transition(self) -> Floats:
-        return self._average([account.transition for account in self.accounts])
+        values = [account.transition for account in self.accounts]
+        return np.average(values, axis=0, weights=self.audit_weights)
 
     def true_class(self, scores: Floats) -> Floats:
         """Return each true class's probability, from the scores alone."""
-        return self._average([account.true_class(scores) for account in self.accounts])
+        values = [account.true_class(scores) for account in self.accounts]
+        return np.average(values, axis=0, weights=self.weights)
 
     def posterior(self, scores: Floats, labels: Indices) -> Floats:
         """Return each true class's probability, from the scores and the given label."""
-        return self._average([account.posterior(scores, labels) for account in self.accounts])
-
-    def _average(self, values: list[Floats]) -> Floats:
-        return np.average(values, axis=0, weights=self.weights)
+        values = [account.posterior(scores, labels) for account in self.accounts]
+        return np.average(values, axis=0, weights=self.audit_weights)
 
 
 def fit_flip_model(scores: Floats, labels: Indices, trusted: Mask) -> FlipModel:
     """Average the accounts. No flip may end in a ``trusted`` class: its labels are right."""
     allowed = ~np.eye(len(trusted), dtype=bool) & ~trusted
     accounts: list[Account] = []
-    evidence = []
+    priors = []
     for rates, ties, prior in _hypotheses(len(trusted)):
         if accounts and not np.any(allowed & ((rates > LEAST_RATE) | (ties >= 0))):
             continue  # trust leaves nothing of it but "no flips"
         accounts.append(fit_account(scores, labels, rates * allowed, np.where(allowed, ties, -1)))
-        evidence.append(accounts[-1].log_likelihood / TEMPERATURE + prior)
-    weights = softmax(evidence)
-    kept = np.flatnonzero(weights > 1e-4)
-    return FlipModel([accounts[index] for index in kept], weights[kept])
+        priors.append(prior)
+    fit = np.array([account.log_likelihood for account in accounts])
+    weights = softmax(fit / TEMPERATURE + priors)
+
+    # Caution suits the boundary, but would leave most wrong labels unflagged. To judge them we
+    # temper less, and prefer distinct true classes with flips to blurred ones without.
+    spread = np.sqrt(2.0 * scores.var(axis=0).sum())
+    sharpness = np.clip([spread * account.slope for account in accounts], 0.1, SHARP_ENOUGH)
+    audit_weights = softmax(fit / AUDIT_TEMPERATURE + priors + SHARPNESS_PRIOR * np.log(sharpness))
+    kept = np.flatnonzero(np.maximum(weights, audit_weights) > 1e-4)
+    return FlipModel([accounts[index] for index in kept], weights[kept], audit_weights[kept])
 
 
 def _hypotheses(n_classes: int) -> Iterator[tuple[Floats, Indices, float]]:

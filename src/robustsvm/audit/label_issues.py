@@ -14,8 +14,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from robustsvm._limits import check_memory
 from robustsvm._typing import Floats, Indices, Mask, Seed
 from robustsvm._validation import check_labels_present
+from robustsvm.audit.columns import as_frame
 from robustsvm.audit.flip_model import FlipModel, fit_flip_model
-from robustsvm.audit.preparation import as_frame, make_preparer
+from robustsvm.audit.preparation import make_preparer
 from robustsvm.audit.ridge_ensemble import RIDGES, Ensemble, fit_ensemble
 from robustsvm.audit.sampling import N_FOLDS, deal_folds, link_rows
 from robustsvm.solvers.solution import Report, silent
@@ -88,6 +89,8 @@ class Audit:
 def prepare_table(X: Any, y: Any, trusted_class: Any) -> LabelledTable:
     """Check the labels and fit the preparation of the features."""
     frame = as_frame(X)
+    if isinstance(y, str):
+        raise TypeError(f"y must hold the labels, not a column's name: pass table[{y!r}].")
     check_labels_present(y)
     values = column_or_1d(
         np.asarray(y, dtype=object) if isinstance(y, list) else np.asarray(y), warn=True
@@ -95,6 +98,12 @@ def prepare_table(X: Any, y: Any, trusted_class: Any) -> LabelledTable:
     if len(values) != len(frame):
         raise ValueError(f"X has {len(frame)} rows, but y has {len(values)} labels.")
     given = y if isinstance(y, pd.Series) else pd.Series(values)
+    if isinstance(y, pd.Series) and isinstance(X, pd.DataFrame) and _shuffled(X.index, y.index):
+        warnings.warn(
+            "X and y have the same index in different orders, and are matched by position. "
+            "To match them by index, pass y.loc[X.index].",
+            stacklevel=3,
+        )
     given = given.infer_objects().set_axis(X.index if isinstance(X, pd.DataFrame) else given.index)
     classes, labels = _encode(given.to_numpy())
 
@@ -105,16 +114,12 @@ def prepare_table(X: Any, y: Any, trusted_class: Any) -> LabelledTable:
         if name not in names:
             raise ValueError(f"trusted_class {name!r} is not among the labels, {names}.")
         trusted[names.index(name)] = True
-    for code, count in enumerate(np.bincount(labels)):
-        if count < N_FOLDS:
-            trusted[code] = True
-            warnings.warn(
-                f"Class {names[code]!r} has only {count} row(s), too few for {N_FOLDS}-fold "
-                "cross-validation. Its labels are not checked, and it may never be predicted.",
-                stacklevel=3,
-            )
     preparer = make_preparer(frame, named=isinstance(X, pd.DataFrame))
     return LabelledTable(preparer, preparer.fit_transform(frame), given, classes, labels, trusted)
+
+
+def _shuffled(one: pd.Index, other: pd.Index) -> bool:
+    return not one.equals(other) and set(one) == set(other)
 
 
 def _encode(values: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
@@ -143,9 +148,18 @@ def run_audit(
 ) -> Audit:
     """Score the rows out of fold, holding out whole ``units``, and fit the flip model."""
     folds = deal_folds(units, table.labels, rng)
+    counts = pd.Series(units).groupby(table.labels).nunique().to_numpy()
+    small = counts < N_FOLDS
+    for name, count in zip(table.classes[small].tolist(), counts[small], strict=True):
+        warnings.warn(
+            f"Class {name!r} has only {count} distinct row(s) or group(s), too few for "
+            f"{N_FOLDS}-fold cross-validation. Its labels are not checked, and it may be "
+            "predicted badly. If it is a misspelling, correct it.",
+            stacklevel=3,
+        )
     ensemble = fit_ensemble(table.features, table.labels, folds, rng, n_jobs, report)
     scores = ensemble.held_out_scores(table.features, folds)
-    flips = fit_flip_model(scores, table.labels, table.trusted)
+    flips = fit_flip_model(scores, table.labels, table.trusted | small)
     return Audit(ensemble, flips, flips.posterior(scores, table.labels))
 
 

@@ -16,8 +16,8 @@ def link_rows(X: Floats, groups: ArrayLike | None = None) -> Indices:
     duplicates = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(X + 0.0), index=False))[0]
     if groups is None:
         return duplicates
-    if np.shape(groups) != (len(X),):
-        raise ValueError(f"groups has shape {np.shape(groups)}, but X has {len(X)} rows.")
+    if (shape := np.shape(groups)) != (len(X),):
+        raise ValueError(f"groups must hold a value for each of {len(X)} rows, got shape {shape}.")
     codes = pd.factorize(np.asarray(groups, dtype=object))[0]
     if (codes < 0).any():
         raise ValueError(f"groups has a missing value, first at position {codes.argmin()}.")

@@ -76,9 +76,10 @@ def _how_to_add(entry: Entry) -> str:
 
 def _read(name: str, path: Path) -> Table:
     try:
-        frame = pd.read_csv(path).drop(columns="id", errors="ignore")
+        frame = pd.read_csv(path, skipinitialspace=True).rename(columns=lambda c: c.strip().lower())
+        frame = frame.drop(columns="id", errors="ignore")
         if frame.columns[-1] != "label":
-            raise ValueError(f"its last column is {frame.columns[-1]!r}")
+            raise ValueError(f"its last column is {frame.columns[-1]!r}, not 'label'")
         return _verified(name, frame)
     except (OSError, ValueError) as error:
         advice = _how_to_add(CATALOGUE[name])

@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from robustsvm._typing import Floats, Seed
 from robustsvm._validation import check_count, class_factors
+from robustsvm.audit.columns import as_frame
 from robustsvm.audit.label_issues import Audit, LabelledTable, prepare_table, rank_issues, run_audit
-from robustsvm.audit.preparation import as_frame
 from robustsvm.audit.sampling import link_rows, sample_evenly
 from robustsvm.estimators.base import ClassWeight
 from robustsvm.kernels import blocks, rbf
@@ -101,7 +101,8 @@ class RobustSVC(ClassifierMixin, BaseEstimator):
 
         self._fit_student(table, audit, rng)
         self.classes_, self.label_issues_, self._preparer = table.classes, issues, table.preparer
-        self.flip_rates_ = 1.0 - audit.flips.transition.diagonal()
+        self._had_columns = isinstance(X, pd.DataFrame)
+        self.flip_rates_ = np.sum(audit.flips.transition * (1 - np.eye(len(table.classes))), axis=1)
         self._report(f"kept {len(self.support_)} support vectors")
         return self
 
@@ -142,7 +143,10 @@ class RobustSVC(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "flip_rates_")
         frame = as_frame(X)
         validate_data(self, self._named(X), reset=False, skip_check_array=True)
-        frame.columns = self._preparer.feature_names_in_
+        names = list(self._preparer.feature_names_in_)
+        if self._had_columns and isinstance(X, pd.DataFrame) and list(frame.columns) != names:
+            raise ValueError(f"X must have the columns that fit saw, in the same order: {names}.")
+        frame.columns = names
         features = self._preparer.transform(frame) * self._emphasis
         gamma = self.best_params_["gamma"]
         parts = [

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, f1_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC
@@ -38,7 +38,7 @@ class Problem(NamedTuple):
 
 class Outcome(NamedTuple):
     predicted: Indices
-    suspicion: Floats | None  # higher for a training label that is more likely wrong
+    issues: pd.DataFrame | None  # score and is_issue, for each training row in order
     support_vectors: int
     seconds: float
 
@@ -81,50 +81,47 @@ def run_peers(problem: Problem, seed: int) -> dict[str, Outcome]:
     cleaner = CleanLearning(calibrated, seed=seed, find_label_issues_kwargs={"n_jobs": 1})
     cleaner.fit(X, (problem.y > 0).astype(int))
     cleaned = time.process_time()
-    quality = cleaner.get_label_issues()["label_quality"].to_numpy()
-    final = cleaner.clf.calibrated_classifiers_[0].estimator
+    found = cleaner.get_label_issues()
+    issues = pd.DataFrame({"score": -found.label_quality, "is_issue": found.is_label_issue})
+    size = len(cleaner.clf.calibrated_classifiers_[0].estimator.support_)
     return {
         "SVC": Outcome(svc.predict(X_test), None, len(svc.support_), tuned - started),
-        "cleanlab": Outcome(
-            2 * cleaner.predict(X_test) - 1, -quality, len(final.support_), cleaned - started
-        ),
+        "cleanlab": Outcome(2 * cleaner.predict(X_test) - 1, issues, size, cleaned - started),
     }
 
 
-def run_ours(problem: Problem, seed: int) -> tuple[Outcome, RobustSVC]:
+def run_ours(problem: Problem, seed: int) -> Outcome:
     started = time.process_time()
     model = RobustSVC(random_state=seed).fit(problem.X, problem.y)
-    seconds = time.process_time() - started
-    suspicion = model.label_issues_.score.sort_index().to_numpy()
-    return Outcome(model.predict(problem.X_test), suspicion, len(model.support_), seconds), model
+    seconds, issues = time.process_time() - started, model.label_issues_.sort_index()
+    return Outcome(model.predict(problem.X_test), issues, len(model.support_), seconds)
 
 
 def score(problem: Problem, outcome: Outcome) -> Row:
-    precision = np.nan
-    if outcome.suspicion is not None and problem.flipped.any():
-        precision = average_precision_score(problem.flipped, outcome.suspicion)
-    return held_out_scores(problem.y, problem.y_test, outcome.predicted) | {
-        "average_precision": round(precision, 4),
-        "support_vectors": outcome.support_vectors,
-        "time_s": round(outcome.seconds, 3),
-    }
+    row = held_out_scores(problem.y, problem.y_test, outcome.predicted)
+    row |= {"support_vectors": outcome.support_vectors, "time_s": round(outcome.seconds, 3)}
+    row |= dict.fromkeys(["flagged_pct", "flag_f1", "average_precision"], "")
+    if (issues := outcome.issues) is not None:
+        row["flagged_pct"] = percent(issues.is_issue.mean())
+        if problem.flipped.any():
+            row["flag_f1"] = round(f1_score(problem.flipped, issues.is_issue), 4)
+            precision = average_precision_score(problem.flipped, issues.score)
+            row["average_precision"] = round(precision, 4)
+    return row
 
 
 def compute(table: Table, dataset: str, condition: str, seed: int, most_rows: int) -> list[Row]:
     """Run the three methods on one noisy training set."""
     problem = make_problem(table, condition, seed, most_rows)
     with convergence_warnings():
-        outcomes = run_peers(problem, seed)
-        outcomes["RobustSVC"], model = run_ours(problem, seed)
+        outcomes = run_peers(problem, seed) | {"RobustSVC": run_ours(problem, seed)}
     setting = {
         "half": "development" if dataset in DEVELOPMENT else "confirmation",
         "m": len(problem.y),
         "checksum": table.checksum,
         "flipped_pct": percent(problem.flipped.mean()),
     }
-    rows = [{"method": name} | setting | score(problem, outcomes[name]) for name in outcomes]
-    rows[-1]["flagged_pct"] = percent(model.label_issues_.is_issue.mean())
-    return rows
+    return [{"method": name} | setting | score(problem, outcomes[name]) for name in outcomes]
 
 
 def summarise(rows: pd.DataFrame) -> pd.DataFrame:
