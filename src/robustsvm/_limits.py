@@ -8,6 +8,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
+from highspy import Highs
+
 T = TypeVar("T")
 
 DEFAULT_MEMORY_GB = 3.0
@@ -30,7 +32,21 @@ def check_memory(
         )
 
 
-def interruptible(call: Callable[[], T], *, slow: bool = True, timeout: float = math.inf) -> T:
+def run_highs(highs: Highs) -> None:
+    """Solve a model, and stop it on Ctrl-C."""
+    highs.HandleUserInterrupt = True
+    try:
+        # HiGHS aborts the process if Python exits under it, so the exit must wait for the stop.
+        interruptible(highs.run, daemon=False)
+    except BaseException:
+        highs.cancelSolve()
+        raise
+    highs.HandleUserInterrupt = False
+
+
+def interruptible(
+    call: Callable[[], T], *, slow: bool = True, timeout: float = math.inf, daemon: bool = True
+) -> T:
     """Run compiled code that ignores signals, and still answer Ctrl-C at once.
 
     The call runs in a thread, which an interrupt or the ``timeout`` abandons, so it must end by
@@ -46,7 +62,7 @@ def interruptible(call: Callable[[], T], *, slow: bool = True, timeout: float = 
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=work, daemon=daemon).start()
     deadline = time.monotonic() + timeout
     while not outcome.done():
         if time.monotonic() > deadline:

@@ -111,8 +111,9 @@ class SmoothSVC(KernelClassifier):
     def _solver(self, data: TrainingSet) -> Callable[[Floats], Solution]:
         ones = np.ones((len(data.cost), 1))
         if self.kernel != "linear":
-            design = np.ones((len(ones), data.kernel.shape[1] + 1))
+            design = np.empty((len(ones), data.kernel.shape[1] + 1))
             data.kernel.fill(design[:, :-1])
+            design[:, -1] = 1.0
         elif sparse.issparse(data.X):
             design = sparse.csr_array(sparse.hstack([data.X, ones]))
         else:

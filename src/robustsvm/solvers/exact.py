@@ -6,7 +6,7 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from robustsvm._limits import interruptible
+from robustsvm._limits import run_highs
 from robustsvm._typing import Floats
 from robustsvm.losses import hinge
 from robustsvm.solvers.dc import descend
@@ -40,11 +40,7 @@ def exact_search(
         refusal = "the big-M bounds are too large for a certificate; scale the features"
         return replace(start, lower_bound=0.0, warning=refusal)
     highs.setOptionValue("time_limit", float(time_limit))
-    highs.HandleUserInterrupt = True
-    try:
-        interruptible(highs.run)
-    finally:
-        highs.cancelSolve()
+    run_highs(highs)
 
     status, info = highs.getModelStatus(), highs.getInfo()
     best = start

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.blas import daxpy
 
-from robustsvm._limits import check_memory, interruptible
+from robustsvm._limits import check_memory, run_highs
 from robustsvm._typing import Floats, Indices, Mask
 from robustsvm.kernels import KernelMatrix
 
@@ -115,14 +115,13 @@ class RestrictedDual:
         return status
 
     def _run(self) -> Status:
-        """Pivot in bounded bursts, so that an interrupted fit leaves little work behind."""
-        size = (len(self.centres) + 1) * len(self.rows)
-        burst = max(1000, 10**9 // size)
-        self._highs.setOptionValue("simplex_iteration_limit", min(burst, 100_000))
-        for _ in range(1 + 20 * (len(self.centres) + len(self.rows)) // burst):
-            interruptible(self._highs.run, slow=size > 200_000)
-            if self._highs.getModelStatus() != Status.kIterationLimit:
-                break
+        n_constraints, n_variables = len(self.centres) + 1, len(self.rows)
+        most_pivots = 5000 + 20 * (n_constraints + n_variables)  # against cycling
+        self._highs.setOptionValue("simplex_iteration_limit", most_pivots)
+        if n_constraints * n_variables > 200_000:
+            run_highs(self._highs)
+        else:
+            self._highs.run()
         return self._highs.getModelStatus()
 
     @property
