@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.compose import ColumnTransformer
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
+from threadpoolctl import threadpool_limits
 
 from robustsvm._limits import check_memory
 from robustsvm._typing import Floats, Indices, Mask, Seed
@@ -157,9 +158,10 @@ def run_audit(
             "predicted badly. If it is a misspelling, correct it.",
             stacklevel=3,
         )
-    ensemble = fit_ensemble(table.features, table.labels, folds, rng, n_jobs, report)
-    scores = ensemble.held_out_scores(table.features, folds)
-    flips = fit_flip_model(scores, table.labels, table.trusted | small)
+    with threadpool_limits(1):  # on matrices this small, BLAS's own threads only get in the way
+        ensemble = fit_ensemble(table.features, table.labels, folds, rng, n_jobs, report)
+        scores = ensemble.held_out_scores(table.features, folds)
+        flips = fit_flip_model(scores, table.labels, table.trusted | small)
     return Audit(ensemble, flips, flips.posterior(scores, table.labels))
 
 

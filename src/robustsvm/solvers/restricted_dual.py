@@ -14,7 +14,6 @@ from typing import Any
 import highspy
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.blas import daxpy
 
 from robustsvm._limits import check_memory, run_highs
 from robustsvm._typing import Floats, Indices, Mask
@@ -136,7 +135,7 @@ class RestrictedDual:
         coef[self.centres] = signed
         margins = np.zeros(len(self.y))
         for index in np.flatnonzero(self._multipliers):
-            daxpy(self._constraints[index], margins, a=self._multipliers[index])
+            margins += self._multipliers[index] * self._constraints[index]
         return coef, float(self._multipliers[0] - signed @ self._shift), margins
 
     def basis(self) -> tuple[Indices, Indices]:

@@ -94,5 +94,8 @@ def _solve_shifted(gram: Floats, right: Floats) -> Floats:
     """Solve ``(I + gram) x = right``, overwriting ``gram``."""
     # Beside huge entries the identity is lost to rounding, and with it positive definiteness.
     gram.flat[:: len(gram) + 1] = 1.0 + gram.diagonal() * (1.0 + 1e-15 * len(gram))
+    # NumPy and SciPy each bring a pool of threads, and small calls that alternate make them fight.
+    if len(gram) < 2000:
+        return linalg.cho_solve((np.linalg.cholesky(gram).T, False), right, check_finite=False)
     factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
     return linalg.cho_solve(factor, right, check_finite=False)
