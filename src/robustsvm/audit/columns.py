@@ -24,7 +24,7 @@ def as_frame(X: Any) -> pd.DataFrame:
     if isinstance(first, list | tuple):
         X = np.array(X, dtype=object)  # or one word would turn every number into text
     if not isinstance(X, pd.DataFrame):
-        X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False, input_name="X"))
+        X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False, input_name="X"), copy=False)
     frame = X.set_axis([str(name) for name in X.columns], axis="columns")
     if frame.empty:
         raise ValueError(f"X is empty: it has shape {frame.shape}.")

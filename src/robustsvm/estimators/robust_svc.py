@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from robustsvm._typing import Floats, Seed
@@ -21,6 +21,7 @@ from robustsvm.solvers import distil
 
 MOST_STUDENT_ROWS = 10_000
 MOST_CANDIDATES = 1000
+PREPARED_ENTRIES = 10**6  # at a time, in predict
 
 
 class RobustSVC(ClassifierMixin, BaseEstimator):
@@ -147,12 +148,11 @@ class RobustSVC(ClassifierMixin, BaseEstimator):
         if self._had_columns and isinstance(X, pd.DataFrame) and list(frame.columns) != names:
             raise ValueError(f"X must have the columns that fit saw, in the same order: {names}.")
         frame.columns = names
-        features = self._preparer.transform(frame) * self._emphasis
-        gamma = self.best_params_["gamma"]
-        parts = [
-            rbf(features[rows], self.support_vectors_, gamma) @ self.dual_coef_.T
-            for rows in blocks(len(features), len(self.support_))
-        ]
+        gamma, parts = self.best_params_["gamma"], []
+        for chunk in gen_batches(len(frame), 1 + PREPARED_ENTRIES // len(self._emphasis)):
+            features = self._preparer.transform(frame.iloc[chunk]) * self._emphasis
+            for rows in blocks(len(features), len(self.support_)):
+                parts.append(rbf(features[rows], self.support_vectors_, gamma) @ self.dual_coef_.T)
         return np.concatenate(parts) + self.intercept_
 
     @staticmethod

@@ -144,9 +144,10 @@ def measure(table: Table | None, model: str, rows: int, threads: int, seed: int)
         centres = data.X[: fitted.n_components]
         parts = list(kernels.blocks(rows, len(centres)))
         row["matrix_s"] = timed(lambda: all(kernels.rbf(data.X[p], centres).size for p in parts))
-    if rows == MANY_ROWS:
+    if rows >= 50_000:
+        many = waveform(MANY_ROWS, seed)[0]
         tracemalloc.start()
-        output = fitted.predict(data.X)
+        output = fitted.predict(many)
         row["predict_extra_mb"] = (tracemalloc.get_traced_memory()[1] - output.nbytes) / 1e6
     return row
 
