@@ -36,3 +36,4 @@ sphinx:
     nb_execution_raise_on_error: true
     nb_execution_show_tb: true
     nb_merge_streams: true
+    strip_signature_backslash: true  # or attributes such as classes_ lose their underscore

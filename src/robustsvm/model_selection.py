@@ -47,8 +47,10 @@ class UniformDesignSearchCV(GridSearchCV):
 
     Attributes
     ----------
-    C_range_, gamma_range_ : (float, float)
-        The ranges of the first stage.
+    C_range_ : (float, float)
+        The first stage's range of C.
+    gamma_range_ : (float, float)
+        Its range of gamma.
     cv_results_ : dict
         As in ``GridSearchCV``, with the column ``stage``.
     """
