@@ -6,10 +6,12 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import TypeVar
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 from highspy import Highs
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 DEFAULT_MEMORY_GB = 3.0
@@ -30,6 +32,22 @@ def check_memory(
             f"{what} needs about {needed:,.1f} GB of memory, and the limit is {limit:g} GB. "
             f"{advice}, or raise the limit with the environment variable ROBUSTSVM_MEMORY_GB."
         )
+
+
+def all_or_nothing(fit: Callable[P, T]) -> Callable[P, T]:
+    """Leave an estimator as it was if its ``fit`` fails or is interrupted, never half refitted."""
+
+    @wraps(fit)
+    def guarded(*arguments: P.args, **options: P.kwargs) -> T:
+        estimator = arguments[0]
+        before = dict(estimator.__dict__)
+        try:
+            return fit(*arguments, **options)
+        except BaseException:
+            estimator.__dict__ = before
+            raise
+
+    return guarded
 
 
 def run_highs(highs: Highs) -> None:

@@ -53,6 +53,20 @@ def test_stray_text_among_numbers_is_named_and_missing(count):
     assert_allclose(features, prepared(x=np.append([np.nan] * count, SIZE[count:])))
 
 
+def test_words_that_fill_a_column_of_codes_stay_apart():
+    features = prepared(x=["low", "high"] * 70 + [str(code % 14) for code in range(60)])
+    assert features.shape == (N, 16)
+
+
+@pytest.mark.parametrize("usual", [0.0, 1.0], ids=["zero", "tiny"])
+def test_a_column_that_is_huge_in_few_rows_keeps_their_order_in_any_unit(usual):
+    amount = np.append(usual * np.linspace(0, 1, 160), np.linspace(100, 10_000, 40))
+    features = prepared(x=amount)[:, 0]
+    assert_allclose(prepared(x=amount / 1e6)[:, 0], features)
+    assert (np.diff(features[160:]) > 0).all()
+    assert features[-1] - features[160] > 1
+
+
 def test_dates_may_come_back_as_text():
     preparer, frame = fitted(day=DATES)
     assert_allclose(preparer.transform(frame.astype(str)), preparer.transform(frame))

@@ -94,6 +94,7 @@ def test_flip_labels_reports_exactly_the_rows_that_it_changed():
         ([0, 1], {"ratio": 2}, "ratio"),
         ([0, 1], {"ratio": 1, "among": [True, False]}, "allows 1"),
         ([0, 1], {"ratio": 0.5, "among": [0, 1]}, "boolean"),
+        ([0, 1, np.nan], {"ratio": 0.5}, "missing label"),
     ],
 )
 def test_flip_labels_names_what_is_wrong(y, options, message):

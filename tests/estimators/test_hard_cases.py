@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 
-from robustsvm import LPSVC, RampLPSVC, RampSVC, SmoothSVC
+from robustsvm import LPSVC, RampLPSVC, RampSVC, RobustSVC, SmoothSVC
 from robustsvm._limits import interruptible
 
 ESTIMATORS = [LPSVC(), RampLPSVC(), RampSVC(), SmoothSVC()]
@@ -154,6 +154,20 @@ def test_the_memory_limit_can_be_set(model, noisy, monkeypatch):
     monkeypatch.setenv("ROBUSTSVM_MEMORY_GB", "lots")
     with pytest.raises(ValueError, match="ROBUSTSVM_MEMORY_GB must be a number"):
         model.fit(*noisy())
+
+
+@pytest.mark.parametrize("estimator", [LPSVC, SmoothSVC, RobustSVC])
+def test_an_interrupted_refit_leaves_the_earlier_model_whole(estimator, noisy, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    X, y = noisy()
+    model = estimator(random_state=0).fit(X, y)
+    before = model.decision_function(X)
+    monkeypatch.setattr(estimator, "_report", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(100 * X[:, :3], y)
+    assert np.array_equal(model.decision_function(X), before)
 
 
 def test_ctrl_c_does_not_wait_for_compiled_code():

@@ -24,7 +24,9 @@ def as_frame(X: Any) -> pd.DataFrame:
     if isinstance(first, list | tuple):
         X = np.array(X, dtype=object)  # or one word would turn every number into text
     if not isinstance(X, pd.DataFrame):
-        X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False, input_name="X"), copy=False)
+        X = pd.DataFrame(
+            check_array(X, dtype=None, ensure_all_finite=False, input_name="X"), copy=False
+        )
     frame = X.set_axis([str(name) for name in X.columns], axis="columns")
     if frame.empty:
         raise ValueError(f"X is empty: it has shape {frame.shape}.")
@@ -60,7 +62,7 @@ def as_numbers(frame: pd.DataFrame, kind: Kind = "numbers") -> Floats:
             if len(stray):
                 warnings.warn(
                     f"Column {name!r} holds {kind}, so {len(stray)} value(s) such as "
-                    f"{stray.iloc[0]!r} count as missing.",
+                    f"{stray.iloc[0]!r} count as missing. The category dtype would keep them.",
                     stacklevel=2,
                 )
     return np.column_stack(parsed)
@@ -96,7 +98,8 @@ def _text(column: pd.Series) -> pd.Series:
 def _is_mostly(present: pd.Series, parsed: pd.Series) -> bool:
     """Say whether what failed to parse is a few strays, or placeholders such as "?"."""
     stray = present[parsed.isna().to_numpy()]
-    placeholders = _text(stray).nunique() <= 3 and parsed.nunique() > 10
+    most_words = 3 if 2 * len(stray) < len(present) else 1
+    placeholders = _text(stray).nunique() <= most_words and parsed.nunique() > 10
     return present.dtype.kind == "f" or len(stray) <= 0.1 * len(present) or placeholders
 
 

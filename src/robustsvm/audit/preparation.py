@@ -7,10 +7,10 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, RobustScaler, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
-from robustsvm._typing import Floats
 from robustsvm.audit.columns import Kind, as_numbers, as_text, kind_of
+from robustsvm.audit.taming import Tamer
 
 MOST_CATEGORIES = 30  # the rarer ones share a column
 
@@ -39,16 +39,6 @@ def make_preparer(frame: pd.DataFrame, named: bool) -> ColumnTransformer:
 
 
 def _scaler(kind: Kind) -> Pipeline:
-    scaled = make_pipeline(
-        RobustScaler(unit_variance=True),
-        FunctionTransformer(tame),
-        SimpleImputer(strategy="median"),
-        StandardScaler(),
-    )
+    scaled = make_pipeline(Tamer(), SimpleImputer(strategy="median"), StandardScaler())
     read = FunctionTransformer(as_numbers, kw_args={"kind": kind})
     return make_pipeline(read, make_union(scaled, MissingIndicator(error_on_new=False)))
-
-
-def tame(z: Floats) -> Floats:
-    """Leave ordinary z-scores nearly alone, compress long tails, and cap wild values."""
-    return np.clip(3.0 * np.arcsinh(z / 3.0), -8.0, 8.0)

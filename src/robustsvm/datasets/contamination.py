@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state, column_or_1d
 
 from robustsvm._typing import Mask, Seed
+from robustsvm._validation import check_labels_present
 
 
 def flip_labels(
@@ -32,6 +33,7 @@ def flip_labels(
     flipped : ndarray of bool
         True for the rows that changed.
     """
+    check_labels_present(y)
     classes, codes = np.unique(column_or_1d(y), return_inverse=True)
     if len(classes) < 2:
         raise ValueError("y needs at least two classes to flip between.")

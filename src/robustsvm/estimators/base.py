@@ -18,6 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from robustsvm import kernels
+from robustsvm._limits import all_or_nothing
 from robustsvm._typing import Floats, Indices, Matrix, Seed
 from robustsvm._validation import (
     check_choice,
@@ -80,6 +81,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _solver(self, data: TrainingSet) -> Callable[[Floats], Solution]:
         """Return a function from labels of -1 and +1 to the fitted model."""
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model; with more than two classes, one for each class against the rest.
 
@@ -120,7 +122,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         self._store(rows, kept, kept[data.kernel.centres], solutions)
         for reason in dict.fromkeys(s.warning for s in solutions if s.warning):
             message = f"{type(self).__name__} kept its best model so far: {reason}."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
@@ -228,7 +230,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
             warnings.warn(
                 f"{type(self).__name__} found no support vectors, so it predicts one class for "
                 f"every row. Raise C (now {self.C:g}), or check gamma and the features' scale.",
-                stacklevel=4,
+                stacklevel=5,
             )
 
     def _report(self, message: str) -> None:

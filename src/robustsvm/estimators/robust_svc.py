@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from robustsvm._limits import all_or_nothing
 from robustsvm._typing import Floats, Seed
 from robustsvm._validation import check_count, class_factors
 from robustsvm.audit.columns import as_frame
@@ -83,6 +84,7 @@ class RobustSVC(ClassifierMixin, BaseEstimator):
         self.verbose = verbose
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit the model. ``X``, ``y`` and ``groups`` are as for :func:`find_label_issues`."""
         if not isinstance(self.verbose, bool):

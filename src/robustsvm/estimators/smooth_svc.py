@@ -37,8 +37,9 @@ class SmoothSVC(KernelClassifier):
     loss : {"hinge", "squared_hinge"}, default="hinge"
         SSVM1, or SSVM2, whose loss term is :math:`\tfrac{C}{2} \sum_i \max(1 - u_i, 0)^2`.
     outlier_ratio : float in [0, 0.5], default=0.0
-        Remove at most this share of the total weight, and at most half of any class. A row
-        without slack is not removed, and a removed row may still be a centre.
+        Remove at most this share of the total weight, and at most half of any class. With
+        more than two classes, these limits hold in each one-versus-rest fit. A removed row may
+        still be a centre.
     filtering : {"trimmed", "paper"}, default="trimmed"
         "paper" removes the largest slacks for good, over the first five Newton steps. "trimmed" is
         our extension: it reconsiders every row, from three starts, and so survives outliers that
@@ -53,7 +54,8 @@ class SmoothSVC(KernelClassifier):
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
         The weights of a linear model, whose ``support_`` is empty.
     outlier_mask_ : ndarray of bool, shape (n_samples,)
-        The training rows that the filter removed. ``objective_`` leaves them out.
+        The training rows that the filter removed. ``objective_`` leaves them out. With more than
+        two classes it joins every fit's removals, and so can flag far more than ``outlier_ratio``.
     """
 
     def __init__(
@@ -143,7 +145,7 @@ class SmoothSVC(KernelClassifier):
             warnings.warn(
                 f"The filter stopped at half of class {self.classes_.tolist()[code]!r}. Lower "
                 "outlier_ratio, or set class_weight, if that class is merely small.",
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def _scores(self, X: Matrix) -> Floats | float:
