@@ -120,3 +120,24 @@ def test_the_time_limit_leaves_a_model_and_a_valid_bound(noisy):
 def test_a_large_problem_is_refused_a_certificate(noisy):
     with pytest.raises(ValueError, match=r"too many for search='exact'.*search='detour'"):
         RampLPSVC(search="exact").fit(*noisy("pima", 301))
+
+
+def test_a_budget_beyond_the_first_search_goes_on_restarts_that_can_win(noisy, monkeypatch):
+    monkeypatch.setattr("robustsvm.solvers.global_search.DETOUR_STEPS", 0)
+    monkeypatch.setattr("robustsvm.solvers.global_search.RESTART_STEPS", 10)
+    gains = []
+    for seed in range(5):
+        X, y = noisy("pima", 40, ratio=0.15, seed=seed)
+        dc = RampLPSVC(C=10, gamma=1).fit(X, y)
+        restarted = RampLPSVC(C=10, gamma=1, search="detour", max_detours=30).fit(X, y)
+        assert (np.diff(restarted.objective_path_) < 0).all()
+        gains.append(dc.objective_ - restarted.objective_)
+    assert min(gains) >= 0
+    assert max(gains) > 1
+
+
+def test_the_detour_is_never_worse_than_the_constant_classifier():
+    table = load_table("spect")
+    with pytest.warns(UserWarning, match="no support vectors"):
+        model = RampLPSVC(C=1 / 80, gamma=1, search="detour", max_detours=0).fit(table.X, table.y)
+    assert model.objective_ == pytest.approx(40 / 80)

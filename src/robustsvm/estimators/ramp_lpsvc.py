@@ -38,7 +38,8 @@ class RampLPSVC(LPSVC):
         "dc" can never leave.
     max_detours : int or None, default=None
         End a search after this many steps without a gain: the paper's ``K_step``. None means 50
-        for "paper", and for our detour twice the number of rows, between 50 and 200.
+        for "paper", and for our detour twice the number of rows, between 50 and 200. Our detour
+        spends any budget beyond 200 on restarts.
     epsilon : float, default=1e-6
         The gain that counts as an escape, in units of one row's cost.
     time_limit : float, default=60.0

@@ -15,6 +15,7 @@ from robustsvm.solvers.solution import Report, Solution, silent
 
 PAPER_STEPS = 50
 DETOUR_STEPS = 200
+RESTART_STEPS = 100
 TEMPERATURE = 0.3  # the mean uphill drift allowed, in units of one row's cost
 RETURN_EVERY = 30  # failed steps between returns to the best model
 NEIGHBOUR_SHARE = 0.3
@@ -53,19 +54,48 @@ def detour_search(
     max_iter: int = 1000,
     report: Report = silent,
 ) -> Solution:
-    """Descend from one start after another, until ``max_detours`` in a row gain nothing.
+    """Search around the best model until ``max_detours`` steps in a row gain nothing.
+
+    A search that has stalled for long is stuck in one basin. So any budget beyond DETOUR_STEPS goes
+    on short, independent searches from random starts.
+    """
+    if max_detours is None:
+        max_detours = int(np.clip(2 * len(lp.y), PAPER_STEPS, DETOUR_STEPS))
+    least_gain, first = epsilon * lp.cost.mean(), min(max_detours, DETOUR_STEPS)
+    optimum = _wander(lp, optimum, rng, first, epsilon, max_iter, report)
+    left = max_detours - first
+    while left > 0:
+        start = descend(lp, _reweighted_hinge(lp, rng), max_iter)
+        found = _wander(lp, start, rng, min(left, RESTART_STEPS), epsilon, max_iter, silent)
+        left -= RESTART_STEPS
+        if found.objective < optimum.objective - least_gain:
+            optimum, left = _improve(optimum, found, report), max_detours - first
+    constant = with_ramp_objective(constant_start(lp), lp.cost)  # at a small C, often the optimum
+    if constant.objective < optimum.objective - least_gain:
+        return _improve(optimum, constant, report)
+    return optimum
+
+
+def _wander(
+    lp: HingeLP,
+    optimum: Solution,
+    rng: np.random.RandomState,
+    max_failures: int,
+    epsilon: float,
+    max_iter: int,
+    report: Report,
+) -> Solution:
+    """Descend from one start after another, until ``max_failures`` in a row gain nothing.
 
     Every fourth start is a step of the paper's walk, which we descend from even if it did not
     escape. The other moves are ours: a hinge fit under random costs, which jumps far, and toggling
     a few rows on or off the ramp's flat part. Toggles begin at a point that may drift slightly
     uphill, as in simulated annealing, to cross ridges that no single move can.
     """
-    if max_detours is None:
-        max_detours = int(np.clip(2 * len(lp.y), PAPER_STEPS, DETOUR_STEPS))
     row_cost = lp.cost.mean()
     current, failures, seen = optimum, 0, set()
     edge_starts = _edge_starts(lp, optimum, epsilon)
-    while failures < max_detours:
+    while failures < max_failures:
         start = next(edge_starts, None) if failures % 4 == 0 else None
         if start is None and failures % 8 == 3:
             start = _reweighted_hinge(lp, rng)
@@ -83,9 +113,6 @@ def detour_search(
         if found.objective < optimum.objective - epsilon * row_cost:
             optimum, failures = _improve(optimum, found, report), 0
             edge_starts = _edge_starts(lp, optimum, epsilon)
-    constant = with_ramp_objective(constant_start(lp), lp.cost)  # at a small C, often the optimum
-    if constant.objective < optimum.objective - epsilon * row_cost:
-        return _improve(optimum, constant, report)
     return optimum
 
 
