@@ -2,6 +2,7 @@
 
 import _thread
 import pickle
+import signal
 import threading
 
 import numpy as np
@@ -170,11 +171,19 @@ def test_an_interrupted_refit_leaves_the_earlier_model_whole(estimator, noisy, m
     assert np.array_equal(model.decision_function(X), before)
 
 
-def test_ctrl_c_does_not_wait_for_compiled_code():
+@pytest.fixture
+def press_ctrl_c():
+    """Return a function that acts as Ctrl-C, even in a background job, which ignores SIGINT."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield _thread.interrupt_main
+    signal.signal(signal.SIGINT, inherited)
+
+
+def test_ctrl_c_does_not_wait_for_compiled_code(press_ctrl_c):
     release, finished = threading.Event(), threading.Event()
 
     def deaf_call():
-        _thread.interrupt_main()
+        press_ctrl_c()
         release.wait(30)
         finished.set()
 
@@ -185,11 +194,11 @@ def test_ctrl_c_does_not_wait_for_compiled_code():
 
 
 @pytest.mark.parametrize("search", ["detour", "exact"])
-def test_ctrl_c_ends_a_fit_that_would_run_for_hours(noisy, search):
+def test_ctrl_c_ends_a_fit_that_would_run_for_hours(noisy, search, press_ctrl_c):
     steps = 10**9 if search == "detour" else 0
     model = RampLPSVC(C=10, search=search, max_detours=steps, time_limit=np.inf)
     X, y = noisy("pima", 200)
-    threading.Timer(0.5, _thread.interrupt_main).start()
+    threading.Timer(0.5, press_ctrl_c).start()
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)
     assert not hasattr(model, "dual_coef_")
