@@ -15,6 +15,8 @@ FOLDED = {"hide-input": "remove-input", "hide-cell": "remove-cell"}
 LONG_TABLE = 32  # rows. A longer table goes on over the page, under its header
 WIDE_TABLE = 9  # columns. A wider table shrinks to fit one page instead
 HEADING_WIDTH = 11  # characters
+NARROWEST_COLUMN = 28  # characters, which leaves room for a link to become a chapter's title
+WIDEST_COLUMN = 70
 
 
 def for_paper(app, docname, source):
@@ -100,7 +102,8 @@ def wrap_long_tables(app, doctree):
         if len(rows) > 30:
             table["classes"] = ["colwidths-given"]
             for number, column in enumerate(table.findall(nodes.colspec)):
-                column["colwidth"] = min(max(len(row[number].astext()) for row in rows), 70)
+                longest = max(len(row[number].astext()) for row in rows)
+                column["colwidth"] = min(max(longest, NARROWEST_COLUMN), WIDEST_COLUMN)
 
 
 @cache
