@@ -15,6 +15,10 @@ ifneq ($(shell grep -sw avx2 /proc/cpuinfo),)
 PINNED := OPENBLAS_CORETYPE=Haswell NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR"
 endif
 
+# Compiling every installed module doubles pip's time. Python compiles and keeps those that it uses.
+PIP_INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
+unexport PYTHONDONTWRITEBYTECODE
+
 PYTEST := $(BIN)python -m pytest --numprocesses auto --maxprocesses 4
 READER_ENV := _build/reader-env
 TEX := _build/pdf/_build/latex
@@ -58,7 +62,7 @@ test-book: $(INSTALLED)
 # The reader's notebooks run on what the book's one pip command installs, and on nothing else.
 reader-env:
 	$(PYTHON) -m venv $(READER_ENV)
-	$(READER_ENV)/bin/python -m pip install --quiet --constraint constraints.txt ".[notebooks]"
+	$(READER_ENV)/bin/python $(PIP_INSTALL) ".[notebooks]"
 
 test-readers: $(INSTALLED) reader-env
 	READER_PYTHON=$(abspath $(READER_ENV))/bin/python $(PINNED) $(PYTEST) --dist worksteal tests/book/readers
@@ -71,7 +75,7 @@ notebooks: $(INSTALLED)
 	bash postBuild
 
 lab: notebooks
-	$(BIN)python -m pip install --quiet --constraint constraints.txt jupyterlab
+	$(BIN)python $(PIP_INSTALL) jupyterlab
 	$(BIN)jupyter lab $(LAB_OPTIONS) notebooks/intro.ipynb
 
 lint: $(INSTALLED)
@@ -93,5 +97,5 @@ clean:
 
 $(ENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(ENV)
-	$(BIN)python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)python $(PIP_INSTALL) --editable ".[dev]"
 	touch $@
