@@ -25,7 +25,7 @@ from robustsvm.audit.label_issues import Audit, run_audit
 from robustsvm.audit.scoring.folds import N_FOLDS, sample_evenly
 from robustsvm.estimators.base import ClassWeight
 from robustsvm.kernels import blocks, rbf
-from robustsvm.tables.cells import as_table, header_of
+from robustsvm.tables.cells import as_pandas, as_table, header_of
 from robustsvm.tables.fingerprints import fingerprints
 from robustsvm.tables.labelled import LabelledTable, check_alignment, labels_for_rows, prepare_table
 from robustsvm.tables.labels import codes_of, read_labels
@@ -293,7 +293,8 @@ class RobustSVC(ClassifierMixin, BaseEstimator):
 
     @staticmethod
     def _named(X: Any) -> Any:
-        """scikit-learn refuses column names of mixed types."""
+        """scikit-learn refuses column names of mixed types, and 1.7 overlooks those of polars."""
+        X = as_pandas(X)
         if not isinstance(X, pd.DataFrame):
             return X
         header = header_of(X)
