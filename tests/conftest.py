@@ -1,4 +1,7 @@
+import pickle
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 from sklearn.preprocessing import minmax_scale
@@ -17,6 +20,19 @@ def offline(monkeypatch, tmp_path):
     monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path / "cache"))
     monkeypatch.setattr("ucimlrepo.fetch.API_BASE_URL", (tmp_path / "no-api").as_uri())
     monkeypatch.setattr(sources, "MONK_URL", (tmp_path / "no-monks").as_uri())
+
+
+@pytest.fixture(scope="session")
+def unpickle():
+    """Return a function that opens a stored pickle, unless it is from a later pandas than ours."""
+
+    def load(path):
+        data = path.read_bytes()
+        if b"StringDtype" in data and pd.__version__.startswith("2.2."):
+            pytest.skip("pandas 2.2 cannot open the text columns that pandas 3 pickled")
+        return pickle.loads(data)
+
+    return load
 
 
 @pytest.fixture(scope="session")

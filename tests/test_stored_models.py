@@ -21,9 +21,9 @@ def test_this_release_has_stored_models():
 
 
 @pytest.mark.parametrize("path", RELEASES, ids=lambda path: path.stem)
-def test_stored_models_decide_as_they_did(path):
+def test_stored_models_decide_as_they_did(path, unpickle):
     """Each file holds a list of (fitted model, rows, decisions on those rows)."""
-    for model, X, decisions in pickle.loads(path.read_bytes()):
+    for model, X, decisions in unpickle(path):
         assert_allclose(model.decision_function(X), decisions, rtol=1e-7, atol=1e-9)
         winners = decisions.argmax(axis=1) if decisions.ndim == 2 else 1 * (decisions > 0)
         if not isinstance(model, robustsvm.RobustSVC):  # which predicts from its probabilities

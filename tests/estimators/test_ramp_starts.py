@@ -1,6 +1,5 @@
 """The starts and the cap, which both ramp models share."""
 
-import pickle
 from pathlib import Path
 
 import numpy as np
@@ -267,8 +266,8 @@ def test_a_bad_argument_is_named(Ramp, noisy, name, value):
         Ramp(**{name: value}).fit(*noisy())
 
 
-def test_models_pickled_without_the_new_parameters_keep_their_start(noisy):
-    stored = pickle.loads((Path(__file__).parents[1] / "stored" / "0.1.0.pickle").read_bytes())
+def test_models_pickled_without_the_new_parameters_keep_their_start(noisy, unpickle):
+    stored = unpickle(Path(__file__).parents[1] / "stored" / "0.1.0.pickle")
     models = [model for model, *_ in stored if type(model) in HINGES]
     assert {type(model) for model in models} == set(HINGES)
     X, y = noisy(n_rows=20)

@@ -1,5 +1,6 @@
 """Result files: damaged ones, those of the first release, and a disk that fills up."""
 
+import csv
 import json
 import os
 import shutil
@@ -65,7 +66,7 @@ def test_a_file_cut_anywhere_is_refused_or_completed(folder):
         (".csv", lambda text: text + text.splitlines(True)[-1], "'a,2' are cut short or changed"),
         (".csv", lambda text: text.replace(",", ";"), "lacks 'dataset'"),
         (".csv", lambda text: "", "not a header and rows"),
-        (".csv", lambda text: text + "x" * 200_000, "field larger"),
+        (".csv", lambda text: text + "x" * (csv.field_size_limit() + 1), "field larger"),
         (".csv", lambda text: "\xff" + text, "decode"),
         (".json", lambda text: text[:50], "certificates.json"),
         (".json", lambda text: "[]", "format_version"),

@@ -165,8 +165,8 @@ def test_no_time_limit_survives(blobs, path):
 
 
 @pytest.mark.parametrize("release", sorted(STORED.parent.glob("*.pickle")), ids=lambda p: p.stem)
-def test_each_released_pickle_can_be_saved(release, path):
-    for model, X, decisions in pickle.loads(release.read_bytes()):
+def test_each_released_pickle_can_be_saved(release, path, unpickle):
+    for model, X, decisions in unpickle(release):
         save_model(model, path)
         assert_allclose(load_model(path).decision_function(X), decisions, rtol=1e-7, atol=1e-9)
 
