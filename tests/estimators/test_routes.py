@@ -110,6 +110,19 @@ def test_a_kernel_may_have_rows_of_zeros(monkeypatch):
     assert RampSVC(kernel="precomputed").fit(K, y).score(K, y) > 0.95
 
 
+@pytest.mark.parametrize("options", [{}, {"kernel": "linear"}, {"n_components": 20}])
+def test_the_solver_has_one_blas_thread_whatever_the_caller_has(options, noisy, monkeypatch):
+    seen = set()
+
+    def note_threads(self, message):
+        seen.update(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    monkeypatch.setattr(RampSVC, "_report", note_threads)
+    with threadpool_limits(2):
+        RampSVC(**options).fit(*noisy())
+    assert seen == {1}
+
+
 @pytest.mark.parametrize("Model", [RampSVC, RampLPSVC])
 def test_fits_in_threads_leave_the_process_as_it_was(Model, noisy):
     X, y = noisy("wdbc", 200)

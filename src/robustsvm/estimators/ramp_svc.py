@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
 from robustsvm._utils.limits import check_memory, spare_floats
+from robustsvm._utils.threads import one_blas_thread
 from robustsvm._utils.typing import Matrix
 from robustsvm.estimators.ramp_base import RampClassifier, on_all_rows
 from robustsvm.estimators.training_set import TrainingSet
@@ -114,6 +115,7 @@ class RampSVC(RampClassifier):
         """Tell whether exact linear descents from every start would take long."""
         return self.kernel == "linear" and X.shape[0] > FEW_ROWS / 2 and X.shape[1] > FEW_FEATURES
 
+    @one_blas_thread()  # NumPy and SciPy each bring a BLAS, whose threads would fight at every step
     def _solve(self, data: TrainingSet) -> Solution:
         if self.n_components is not None:
             return self._solve_on_centres(data)
