@@ -110,14 +110,21 @@ def test_a_kernel_may_have_rows_of_zeros(monkeypatch):
     assert RampSVC(kernel="precomputed").fit(K, y).score(K, y) > 0.95
 
 
-@pytest.mark.parametrize("options", [{}, {"kernel": "linear"}, {"n_components": 20}])
-def test_the_solver_has_one_blas_thread_whatever_the_caller_has(options, noisy, monkeypatch):
+@pytest.mark.parametrize(
+    ("options", "solver"),
+    [({"kernel": "linear"}, "coarse_to_fine"), ({"n_components": 20}, "smoothed_descents")],
+)
+def test_the_solver_has_one_blas_thread_whatever_the_caller_has(
+    options, solver, noisy, monkeypatch
+):
+    solve = getattr(ramp_svc, solver)
     seen = set()
 
-    def note_threads(self, message):
+    def note_threads(*arguments):
         seen.update(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+        return solve(*arguments)
 
-    monkeypatch.setattr(RampSVC, "_report", note_threads)
+    monkeypatch.setattr(ramp_svc, solver, note_threads)
     with threadpool_limits(2):
         RampSVC(**options).fit(*noisy())
     assert seen == {1}
