@@ -278,6 +278,7 @@ class RobustSVC(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self, "intercept_")
+        X = as_pandas(X)
         if not isinstance(X, pd.DataFrame):
             as_table(X)  # says what is wrong with the shape
         validate_data(self, self._named(X), reset=False, skip_check_array=True)
@@ -293,7 +294,10 @@ class RobustSVC(ClassifierMixin, BaseEstimator):
 
     @staticmethod
     def _named(X: Any) -> Any:
-        """scikit-learn refuses column names of mixed types, and 1.7 overlooks those of polars."""
+        """Return the table in a form whose column names scikit-learn will check.
+
+        It refuses names of mixed types, and its version 1.7 overlooks a polars frame's names.
+        """
         X = as_pandas(X)
         if not isinstance(X, pd.DataFrame):
             return X

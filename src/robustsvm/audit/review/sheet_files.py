@@ -124,6 +124,7 @@ def read_csv_each_way(path: Path) -> Iterator[Grid]:
     """Yield the file's cells as each separator splits them."""
     # Only the answers matter, and one that does not decode is refused.
     text = path.read_text(encoding="utf-8-sig", errors="replace")
+    # The limit is shared by the whole process. Lowering it again could break another thread's read.
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     for separator in SEPARATORS:
         yield list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
