@@ -9,7 +9,7 @@ from robustsvm.estimators.ramp_svc import RampSVC
 from robustsvm.estimators.smooth_svc import SmoothSVC
 from robustsvm.saving import load_model, save_model
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "LPSVC",
     "RampLPSVC",
