@@ -46,28 +46,6 @@ def test_the_label_itself_is_left_out():
     assert_array_equal(table.features, prepare_table(X, Y).features)
 
 
-@pytest.mark.parametrize(
-    "leak",
-    [
-        (Y == "yes").astype(int),
-        (Y == "yes") ^ (Y.index == 3),
-        Y + X["site"],
-        X["size"].where(Y == "yes"),
-        Y.str.upper().where(Y.index % 50 > 0),
-    ],
-    ids=["recoded", "one corrected", "finer", "by its gaps", "with gaps"],
-)
-def test_a_column_that_gives_the_label_away_is_ignored(leak):
-    with pytest.warns(UserWarning, match="'outcome' gives the label away"):
-        table = prepare_table(X.assign(outcome=leak), Y)
-    assert_array_equal(table.features, prepare_table(X, Y).features)
-
-
-def test_a_column_that_alone_decides_the_label_is_the_rule_and_is_kept():
-    y = X["site"] == "north"
-    assert RobustSVC(random_state=0).fit(X, y.to_numpy()).score(X, y) == 1
-
-
 @pytest.mark.parametrize("others", [[None], ["?"], ["BB", "Bb"]])
 def test_categories_that_differ_in_case_and_in_label_stay_apart(others):
     genotype = pd.Series(["AA", "Aa", "aa"] * 60 + (others * 20)[:20])

@@ -9,6 +9,7 @@ from robustsvm.tables.preparation import fit_preparation
 RNG = np.random.default_rng(0)
 N = 200
 SIZE = RNG.normal(size=N)
+ROW = pd.Series(range(N))
 DATES = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.round(SIZE * 5), "D")
 
 
@@ -98,7 +99,8 @@ def test_an_identifier_is_named_and_ignored(columns):
 def test_measurements_are_not_taken_for_identifiers(n_rows):
     rng = np.random.default_rng(0)
     columns = {f"up to {most}": rng.integers(most, size=n_rows) for most in [2, 5, 90, 3000, 10**6]}
-    assert prepared(**columns, constant=1, empty=np.nan, blank=None).shape == (n_rows, 5)
+    columns["rounded"] = 100 * rng.lognormal(5, 1, n_rows).astype(int)
+    assert prepared(**columns, constant=1, empty=np.nan, blank=None).shape == (n_rows, 6)
 
 
 @pytest.mark.filterwarnings("error")
@@ -121,7 +123,7 @@ def test_dates_in_one_clear_format_are_read(form):
 @pytest.mark.parametrize(
     ("column", "remedy"),
     [
-        ([f"{800 + 2 * row:,}" for row in range(N)], "separator is ambiguous"),
+        ([f"{800 + row**2:,}" for row in range(N)], "separator is ambiguous"),
         ([f"{row % 30} {['kg', 'lb'][row % 2]}" for row in range(N)], "one unit"),
         ([f"{row % 12 + 1:02}/{row % 5 + 1:02}/2020" for row in range(N)], "ambiguous.*format="),
         (DATES.strftime("%d/%m/%y"), "pd.to_datetime"),
@@ -198,12 +200,36 @@ def test_spellings_of_a_category_are_merged():
     assert_array_equal(features, prepared(x=["north", "north", "north", "south"] * 10))
 
 
-def test_a_counter_that_became_a_float_is_still_noticed():
-    counter = np.append(np.nan, np.arange(N - 1))
+@pytest.mark.filterwarnings("ignore:.*separator is ambiguous")
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize(
+    "counter",
+    [
+        ROW.where(ROW != 5),
+        ROW.where(ROW % 7 > 0),
+        ROW.where(ROW != 5).astype("Int64"),
+        ROW.where(ROW != 5).astype(object),
+        ROW.where(ROW != 5, np.inf),
+        ROW.where(ROW != 5, 999_999),
+        ROW.where(ROW < 100, ROW + 10**6),
+        ROW.where(ROW % 12 > 0, ROW - 1),
+        (3 + 1000 * ROW).where(ROW != 5),
+        (ROW + 900).map("{:,}".format),
+        ROW.map("{:05}".format).where(ROW != 5),
+        ROW.map("INV 2020/{}".format).where(ROW != 5),
+    ],
+)
+def test_a_row_counter_is_ignored_whatever_befell_it(counter, shuffled):
+    counter = counter.sample(frac=1, random_state=0, ignore_index=True) if shuffled else counter
+    with pytest.warns(UserWarning, match="'line' looks like an identifier"):
+        assert_array_equal(prepared(x=SIZE, line=counter), prepared(x=SIZE))
+
+
+def test_floats_without_a_gap_are_a_measurement_unless_their_name_says_otherwise():
     with pytest.warns(UserWarning, match="'patient_id' looks like an identifier"):
-        assert_array_equal(prepared(x=SIZE, patient_id=counter), prepared(x=SIZE))
+        assert_array_equal(prepared(x=SIZE, patient_id=1.0 * ROW), prepared(x=SIZE))
     with pytest.warns(UserWarning, match="'year' looks like a row counter.*learnt from"):
-        assert prepared(year=counter).shape == (N, 2)
+        assert prepared(year=1.0 * ROW).shape == (N, 1)
 
 
 @pytest.mark.filterwarnings("error")

@@ -30,6 +30,8 @@ def rebuild_preparation(content: Content) -> Preparation:
 def _check_numbers(column: Column) -> None:
     fields.of_type(column, "unit", str)
     check_choice("decimal", column.get("decimal", "."), [".", ","])
+    if "whole" in column:
+        fields.of_type(column, "whole", bool)
     _check_scale(column)
 
 
@@ -57,6 +59,8 @@ def _check_categories(column: Column) -> None:
 
 
 def _check_text(column: Column) -> None:
+    if "codes" in column:
+        fields.of_type(column, "codes", bool)
     words = fields.texts(column, "words")
     fields.numbers(column, "weights", (len(words),))
 

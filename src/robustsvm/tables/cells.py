@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -25,8 +25,9 @@ TRUTH = {"true": "1", "false": "0"}
 NO_VALUE = re.compile(r"|n[/.]?a|<na>|nan|null|missing|unknown|tbd|unlabell?ed")
 # For each decimal mark, the numbers that it can write, with or without marks between thousands.
 NUMBER_FORMS = {
-    ".": re.compile(r"([1-9]\d{0,2}([,'’ ]\d{3})+|\d*)(\.\d+)?"),
-    ",": re.compile(r"([1-9]\d{0,2}([.'’ ]\d{3})+|\d*)(,\d+)?"),
+    ".": re.compile(r"([1-9]\d{0,2}(?:[,'’ ]\d{3})+|\d*)(\.\d+)?"),
+    ",": re.compile(r"([1-9]\d{0,2}(?:[.'’ ]\d{3})+|\d*)(,\d+)?"),
+    "none": re.compile(r"([1-9]\d{0,2}(?:\.\d{3})+)()"),  # so a point can only mark thousands
 }
 DIGITS = re.compile(r"[.,]?\d([\d.,'’ ]*\d)?")
 
@@ -123,17 +124,17 @@ def usual_spellings(counts: Counter[str]) -> dict[str, str]:
     return {text: usual[fold(text)] for text in counts}
 
 
-def as_numbers(cells: Cells, unit: str = "", decimal: str = "") -> Floats:
-    """Read numbers, which may carry ``unit``. What cannot be read becomes NaN.
+def as_numbers(cells: Cells, unit: str = "", decimals: Sequence[str] = ("",)) -> Floats:
+    """Read each cell by the first of the ``decimals`` that fits it, or else as NaN.
 
-    Given its ``decimal`` mark, a number may also have marks between its thousands, and brackets
-    for a minus sign, as in accounts.
+    The mark "" takes a number as Python writes it. The others also take marks between thousands,
+    and brackets for a minus sign, as in accounts.
     """
     numbers = pd.to_numeric(cells, errors="coerce").astype(float)
-    unread = np.isnan(numbers)
-    if decimal:
-        unread = np.array([isinstance(cell, str) for cell in cells], dtype=bool)
-    if unread.any():
+    if decimals[0]:
+        numbers[[isinstance(cell, str) and "." in cell for cell in cells]] = np.nan
+    for decimal in decimals:
+        unread = np.isnan(numbers)
         texts = [_bare_number(text, unit, decimal) for text in as_text(cells[unread])]
         numbers[unread] = pd.to_numeric(np.array(texts, dtype=object), errors="coerce")
     return numbers
@@ -141,9 +142,8 @@ def as_numbers(cells: Cells, unit: str = "", decimal: str = "") -> Floats:
 
 def _bare_number(text: str, unit: str, decimal: str) -> str:
     def plain(digits: re.Match[str]) -> str:
-        if not NUMBER_FORMS[decimal].fullmatch(digits[0]):
-            return "?"
-        return re.sub(rf"[^\d{decimal}]", "", digits[0]).replace(decimal, ".")
+        parts = NUMBER_FORMS[decimal].fullmatch(digits[0])
+        return re.sub(r"\D", "", parts[1]) + (parts[2] or "").replace(",", ".") if parts else "?"
 
     bare = fold(text).replace(unit, "", 1).replace("−", "-")
     if not decimal:

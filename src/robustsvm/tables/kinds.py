@@ -21,10 +21,12 @@ from robustsvm.tables.cells import (
     fold,
     has_zone,
 )
-from robustsvm.tables.words import count_words
+from robustsvm.tables.words import count_words, lists_codes
 
 SAMPLE = 2000  # cells that decide a column's kind
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])id$)|[a-z](Id|ID)$|^Unnamed: 0$")
+AN_ID = "looks like an identifier, since its values hardly repeat, and is ignored."
+NUMBER_LIST = re.compile(r"[\d.]+(, ?| )[\d.]+\1\d|\d+,? (\d\d?|\d{4,})$")
 # These two only recognise what a value is meant to be. Reading it is left to pandas.
 AMOUNT = re.compile(
     r"[-+−(<>]? ?([a-z]{0,2}[$£¥\u20a0-\u20bf]|usd|eur|gbp|chf)? ?[-+−]?[.,]?\d[\d.,'’ ]*"
@@ -40,8 +42,6 @@ def kind_of(name: str, column: pd.Series) -> Column | None:
     """Classify a column that has no numeric dtype, or return None to leave it out."""
     if column.dtype.kind == "M":
         return {"kind": "dates", "format": ISO, "has_zone": has_zone(column)}
-    if column.dtype.kind == "m":
-        return {"kind": "numbers", "unit": ""}
     texts = as_text(column.to_numpy(object))
     present = np.array([text for text in texts if text.strip()], dtype=object)
     if not len(present):
@@ -50,28 +50,37 @@ def kind_of(name: str, column: pd.Series) -> Column | None:
     folded = [fold(text) for text in sample]
 
     hint = ""
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        units = _count_units(folded)
-        unit = _shared_unit(units, folded)
-        decimal = _decimal_mark(sample, unit)
-        if _is_mostly(sample, as_numbers(sample, unit, decimal)):
+    if not isinstance(column.dtype, pd.CategoricalDtype) and not _lists_numbers(folded):
+        unit = shared_unit(folded)
+        marked = [text for text in present if "." in text or "," in text]  # which may be rare
+        decimal = _decimal_mark(name, np.append(sample, marked[:100]), unit)
+        if _is_mostly(sample, as_numbers(sample, unit, [decimal])):
             return {"kind": "numbers", "unit": unit} | ({"decimal": decimal} if decimal else {})
         form = _date_format(name, sample)
         if form:
             return {"kind": "dates", "format": form, "has_zone": has_zone(column)}
-        if len(units) <= 4:  # with more, they are codes such as 12B
+        if len(_count_units(folded)) <= 4:  # with more, they are codes such as 12B
             hint = _why_unreadable(sample, folded, unit)
 
     distinct_share = len(set(present)) / len(present) if len(present) >= 20 else 0.0
-    if distinct_share > 0.3 and not hint and np.mean([count_words(text) for text in folded]) >= 3:
-        return {"kind": "text"}
+    if distinct_share > 0.3 and not hint:
+        if np.mean([count_words(text) for text in folded]) >= 3:
+            return {"kind": "text"}
+        if lists_codes(folded):
+            return {"kind": "text", "codes": True}
     hardly_repeats = distinct_share > 0.8
     if hint:
         fate = "ignored" if hardly_repeats else "read as categories"
         warn(f"Column {name!r} cannot be read as numbers or dates, so it is {fate}. {hint}")
     elif hardly_repeats:
-        _warn_of_identifier(name, "If it is free text, pass embeddings of it instead.")
+        warn(f"Column {name!r} {AN_ID} If it is free text, pass embeddings of it instead.")
     return None if hardly_repeats else {"kind": "categories"}
+
+
+def _lists_numbers(folded: list[str]) -> bool:
+    """Tell lists such as "250 401 272" from amounts, in which some group would start with 0."""
+    is_long = sum(bool(NUMBER_LIST.match(text)) for text in folded) > 0.1 * len(folded)
+    return is_long and not re.search(r"[ ,]0\d\d?\b", "\n".join(folded)) and lists_codes(folded)
 
 
 def _why_unreadable(sample: Cells, folded: list[str], unit: str) -> str:
@@ -92,19 +101,7 @@ def remedy(text: str) -> str:
         return "If they are dates or times, convert them with pd.to_datetime(..., format=...)."
     if not AMOUNT.fullmatch(fold(text)):
         return "Correct them, or pass na_values to read_csv if they do mean a gap."
-    if re.search(r"[,'’]\d|\d \d|\.\d+\.", fold(text)):
-        return (
-            "A separator is ambiguous. Remove the marks between thousands with str.replace, and "
-            "write any decimal mark as a point."
-        )
     return "If they are amounts, convert them to plain numbers in one unit."
-
-
-def _warn_of_identifier(name: str, advice: str) -> None:
-    warn(
-        f"Column {name!r} looks like an identifier, since its values hardly repeat, and is "
-        f"ignored. {advice}"
-    )
 
 
 def is_identifier(name: str, numbers: Floats, floats: bool) -> bool:
@@ -112,16 +109,13 @@ def is_identifier(name: str, numbers: Floats, floats: bool) -> bool:
     numbers = numbers[~np.isnan(numbers)]
     if len(numbers) < 20 or (numbers % 1).any():
         return False
-    repeats = len(numbers) - len(np.unique(numbers))
-    # Measurements with this range would repeat by chance, as birthdays do.
-    by_chance = len(numbers) ** 2 / (2.0 * (np.ptp(numbers) + 1.0))
-    counts_rows = repeats < 0.1 * len(numbers) and by_chance > 10.0 * (1 + repeats)
-    if IDENTIFIER_NAME.search(name):
-        identifies = repeats < 0.5 * len(numbers)
-    else:
-        identifies = bool(counts_rows) and not floats
-    if identifies:
-        _warn_of_identifier(name, "A measurement needs a float dtype, and no 'id' in its name.")
+    steps = np.diff(np.unique(numbers)).clip(max=2**62).astype(np.int64)
+    repeats = len(numbers) - len(steps) - 1
+    # Measurements repeat by chance half as often as they lie the least possible step apart.
+    counts_rows = np.sum(steps == np.gcd.reduce(steps)) / 2 > 10 + 3 * repeats
+    is_named = IDENTIFIER_NAME.search(name) and repeats < 0.5 * len(numbers)
+    if is_named or (counts_rows and not floats):
+        warn(f"Column {name!r} {AN_ID} A measurement needs floats, no gap and no 'id' in its name.")
         return True
     if counts_rows:
         warn(
@@ -131,41 +125,41 @@ def is_identifier(name: str, numbers: Floats, floats: bool) -> bool:
     return False
 
 
-def _count_units(folded: list[str]) -> Counter[str]:
+def _count_units(texts: list[str]) -> Counter[str]:
     """Count the currency signs before amounts, and the units after them."""
-    units: Counter[str] = Counter()
-    for text in folded:
-        amount = AMOUNT.fullmatch(text)
-        if amount and amount.lastindex:
-            units[amount[1] or amount[2]] += 1
-    return units
+    amounts = filter(None, (AMOUNT.fullmatch(fold(text)) for text in texts))
+    return Counter(amount[1] or amount[2] for amount in amounts if amount.lastindex)
 
 
-def _shared_unit(units: Counter[str], folded: list[str]) -> str:
+def shared_unit(texts: list[str]) -> str:
     """Return the currency sign or unit that the values share, if any."""
-    if not units:
-        return ""
-    unit, count = units.most_common(1)[0]
-    if len(units) == 1 and not unit.isalpha():
-        return unit
-    if count > 0.5 * len(folded) and (len(units) == 1 or len(set(folded)) > 10):
-        return unit
-    return ""
+    units = _count_units(texts)
+    unit = max(units, key=units.__getitem__, default="")
+    is_only_sign = len(units) == 1 and not unit.isalpha()
+    is_usual = units[unit] > 0.5 * len(texts) and (len(units) == 1 or len(set(texts)) > 10)
+    return unit if is_only_sign or is_usual else ""
 
 
-def _decimal_mark(sample: Cells, unit: str) -> str:
-    """Return the decimal mark of numbers with commas or spaces, if they have only one reading."""
-    plain = as_numbers(sample, unit)
-    if not np.isnan(plain).any() or len(set(sample)) <= 10:  # a few such values are codes
+def _decimal_mark(name: str, texts: Cells, unit: str) -> str:
+    """Return the decimal mark that reads most values, or "" if Python's own form will do."""
+    n_plain = np.isfinite(as_numbers(texts, unit)).sum()
+    if n_plain < len(texts) and not unit and len(set(texts)) <= 10:  # a few such values are codes
         return ""
-    point, comma = (as_numbers(sample, unit, mark) for mark in ".,")
-    n_plain, n_point, n_comma = (np.isfinite(each).sum() for each in (plain, point, comma))
-    if max(n_point, n_comma) <= n_plain:
-        return ""
-    if n_point != n_comma:
-        return "." if n_point > n_comma else ","
-    # Dollars and pounds never take a decimal comma.
-    return "." if unit in ("$", "£") or np.array_equal(point, comma, equal_nan=True) else ""
+    point, comma = (as_numbers(texts, unit, [mark]) for mark in ".,")
+    n_point, n_comma = np.isfinite([point, comma]).sum(axis=1)
+    decimal = "," if n_comma > n_point else "."
+    twofold = texts[np.abs(point - comma) > 0]  # such as 1,550 and 1.550
+    if len(twofold) > 50 * abs(n_point - n_comma):  # a stray value does not settle it
+        has_point = "." in twofold[0].replace(unit, "")
+        if point[point == comma].any():  # whoever wrote three decimals would write 950.000
+            decimal = "," if has_point else "."
+        if decimal == "," or (unit not in ("$", "£") and (unit or not has_point)):
+            warn(
+                f"Column {name!r} has values such as {twofold[0]!r}, whose separator is ambiguous. "
+                f"That one is read as {as_numbers(twofold, unit, [decimal])[0]:g}. If this is "
+                "wrong, convert the column to numbers."
+            )
+    return decimal if decimal == "," or n_point > n_plain else ""
 
 
 def _date_format(name: str, sample: Cells) -> str | None:

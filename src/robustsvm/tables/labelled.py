@@ -40,14 +40,13 @@ def prepare_table(X: Any, y: Any, trusted_class: Any = None) -> LabelledTable:
     classes, labels = encode_labels(given)
     trusted = _read_trusted(trusted_class, classes)
 
-    skip = None
+    _check_size(len(labels), min(X.shape[1], NARROW) if sparse.issparse(X) else X.shape[1], 8)
+    whole = fit_preparation(X, header, labels)
     if header and given.name in header:
         at = header.index(given.name)
         if X.shape[1] > 1 and np.array_equal(codes_of(X.iloc[:, at], classes, None), labels):
             warn(f"Column {given.name!r} is the label itself, and is ignored. Drop it from X.")
-            skip = at
-    _check_size(len(labels), min(X.shape[1], NARROW) if sparse.issparse(X) else X.shape[1], 8)
-    whole = fit_preparation(X, header, labels, skip)
+            whole = whole.without([at])
     if not whole.columns:
         raise ValueError("X has no column to learn from: each is constant or an identifier.")
     preparation = whole.for_a_kernel(X)

@@ -14,14 +14,7 @@ from sklearn.utils import check_array, gen_batches
 from robustsvm._utils.typing import Floats, Indices, Matrix
 from robustsvm._utils.validation import warn
 from robustsvm.tables import categories, words
-from robustsvm.tables.cells import (
-    Column,
-    as_pandas,
-    as_table,
-    as_text,
-    header_of,
-    name_of,
-)
+from robustsvm.tables.cells import Column, as_pandas, as_table, as_text, header_of, name_of
 from robustsvm.tables.kinds import is_identifier, kind_of
 from robustsvm.tables.quantities import read_quantities
 from robustsvm.tables.scaling import Scaler, fit_scales
@@ -153,17 +146,15 @@ def n_features(column: Column) -> int:
     return 1 + column.get("marks_gaps", 0)
 
 
-def fit_preparation(
-    X: Any, header: list[str] | None, labels: Indices | None = None, skip: int | None = None
-) -> Preparation:
-    """Learn each column's kind and scale. Leave out constants, identifiers and column ``skip``.
+def fit_preparation(X: Any, header: list[str] | None, labels: Indices | None = None) -> Preparation:
+    """Learn each column's kind and scale. Leave out constants and identifiers.
 
     The ``labels`` only help to tell whether two spellings of a category mean the same.
     """
     if not sparse.issparse(X):
-        columns = _fit_frame(X, header, labels, skip)
+        columns = _fit_frame(X, header, labels)
     elif X.shape[1] <= NARROW:
-        columns = _fit_frame(pd.DataFrame(X.toarray()), None, labels, None)
+        columns = _fit_frame(pd.DataFrame(X.toarray()), None, labels)
     else:
         columns = _fit_sparse(X)
     columns = [column for column in columns if n_features(column)]
@@ -171,23 +162,16 @@ def fit_preparation(
     return Preparation(X.shape[1], header, columns)
 
 
-def _fit_frame(
-    frame: pd.DataFrame, header: list[str] | None, labels: Indices | None, skip: int | None
-) -> list[Column]:
+def _fit_frame(X: pd.DataFrame, header: list[str] | None, labels: Indices | None) -> list[Column]:
     quantities: list[Column] = []
     texts: list[Column] = []
-    for at, dtype in enumerate(frame.dtypes.tolist()):
-        if at == skip:
-            continue
-        if dtype.kind in "biuf":
+    for at, dtype in enumerate(X.dtypes.tolist()):
+        if dtype.kind in "biufm":
             quantities.append({"position": at, "kind": "numbers", "unit": ""})
-            continue
-        found = kind_of(name_of(header, at), frame.iloc[:, at])
-        if found is None:
-            continue
-        group = quantities if found["kind"] in QUANTITIES else texts
-        group.append({"position": at, **found})
-    return _fit_quantities(frame, quantities, header) + _fit_texts(frame, texts, header, labels)
+        elif found := kind_of(name_of(header, at), X.iloc[:, at]):
+            group = quantities if found["kind"] in QUANTITIES else texts
+            group.append({"position": at, **found})
+    return _fit_quantities(X, quantities, header) + _fit_texts(X, texts, header, labels)
 
 
 def _fit_quantities(
@@ -204,8 +188,14 @@ def _fit_quantities(
         for index in np.flatnonzero(used).tolist():
             at = positions[index]
             if columns[index].get("unit") == "" and dtypes[at].kind != "m":
-                floats = dtypes[at].kind == "f"
+                floats = dtypes[at].kind == "f" and not gaps[:, index].any()  # a gap makes floats
                 used[index] = not is_identifier(header[at], numbers[:, index], floats)
+    # Among whole numbers that reach the hundreds, a later 1.550 will mean 1550.
+    whole = np.all(gaps | (np.floor(numbers) == numbers), axis=0)
+    whole &= np.fmax.reduce(np.abs(numbers)) >= 100
+    for index, column in enumerate(columns):
+        if column["kind"] == "numbers":
+            column["whole"] = bool(whole[index])
     return fit_scales(numbers[:, used], list(compress(columns, used)))
 
 
@@ -220,7 +210,7 @@ def _fit_texts(
         series = frame.iloc[:, column["position"]]
         texts = as_text(series.to_numpy(object))
         if column["kind"] == "text":
-            fitted.append(column | words.fit_words(name, texts))
+            fitted.append(column | words.fit_words(name, texts, "codes" in column))
             continue
         levels = categories.fit_categories(name, texts, labels, series.dtype == "category", most)
         if levels:

@@ -6,7 +6,7 @@ import pandas as pd
 from robustsvm._utils.typing import Floats, Indices
 from robustsvm._utils.validation import warn
 from robustsvm.tables.cells import ISO, Column, as_numbers, as_seconds, as_text, has_zone, name_of
-from robustsvm.tables.kinds import remedy
+from robustsvm.tables.kinds import SAMPLE, remedy, shared_unit
 
 
 def read_quantities(
@@ -45,7 +45,12 @@ def _read(series: pd.Series, column: Column) -> Floats:
         return series.dt.total_seconds().to_numpy(float, na_value=np.nan)
     if column.get("literal"):  # version 0.1.0 left it all to pandas, which numbers periods
         return pd.to_numeric(series, errors="coerce").astype(float).to_numpy()
-    return as_numbers(series.to_numpy(object), column["unit"], column.get("decimal", ""))
+    cells = series.to_numpy(object)
+    first = column.get("decimal", "none" if column.get("whole") else "")
+    if "whole" not in column:  # before version 0.5.0, a model read only the form that fit saw
+        return as_numbers(cells, column["unit"], [first])
+    unit = column["unit"] or shared_unit(as_text(cells[:: 1 + len(cells) // SAMPLE]))
+    return as_numbers(cells, unit, [first, "", ".", ","])
 
 
 def _iso_dates(series: pd.Series) -> np.ndarray:
@@ -64,6 +69,12 @@ def _doubt(series: pd.Series, column: Column, values: Floats) -> str:
         return f"holds {column['kind']}, {lost}. {advice}"
     if column.get("unit") == "%" and np.any(np.abs(as_numbers(series.to_numpy(object))) > 0):
         return "holds percentages, so a bare 0.5 is read as 0.5%. Write % after each value."
+    if "whole" in column and series.dtype.kind == "O":
+        usual = as_numbers(series.to_numpy(object), column["unit"], [column.get("decimal", "")])
+        odd = ~np.isclose(values, usual, equal_nan=True)
+        if odd.any():
+            read = f"{series[odd].iloc[0]!r} is read as {values[odd][0]:g}"
+            return f"departs from the form that fit found: {read}. If wrong, convert it to numbers."
     if "has_zone" not in column or np.isnan(values).all() or has_zone(series) == column["has_zone"]:
         return ""
     if column["has_zone"]:

@@ -8,6 +8,7 @@ from functools import cache
 from itertools import groupby
 
 import numpy as np
+import pandas as pd
 
 from robustsvm._utils.typing import Floats
 from robustsvm._utils.validation import warn
@@ -18,6 +19,8 @@ UNSPACED = re.compile(
     "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]+)"
 )
 JOINERS = "\u200c\u200d"  # these stand inside Persian and Indic words
+CODE = re.compile(r"\w+(?:[-.:@]\w+)*")
+NAME = re.compile(r"[^\d,;|/+]+,? [^\d\s,;|/+]+")  # its parts recur, but it is no list
 
 
 def words_of(text: str) -> set[str]:
@@ -40,12 +43,26 @@ def count_words(text: str) -> int:
     return min(n_parts, len(words))
 
 
-def fit_words(name: str, texts: list[str]) -> Column:
-    """List the words, each weighted by its inverse document frequency."""
-    counts = Counter(word for text in texts for word in words_of(text))
+def codes_in(text: str) -> set[str]:
+    return set(CODE.findall(fold(text)))
+
+
+def lists_codes(folded: list[str]) -> bool:
+    """Say whether the values have parts that all recur. One part of an identifier does not."""
+    parts = pd.Series([CODE.findall(text) for text in set(folded) if not NAME.fullmatch(text)])
+    parts = parts.explode().dropna()
+    by_place = parts.duplicated(keep=False).groupby(parts.groupby(level=0).cumcount().to_numpy())
+    recurring = by_place.mean()[by_place.size() > 0.3 * len(set(folded))]
+    return len(recurring) > 1 and bool(recurring.min() > 0.3)
+
+
+def fit_words(name: str, texts: list[str], codes: bool = False) -> Column:
+    """List the words or ``codes``, each weighted by its inverse document frequency."""
+    split = codes_in if codes else words_of
+    counts = Counter(word for text in texts for word in split(text))
     words = commonest(counts, len(counts), len(texts))
     if not words:
-        warn(f"Column {name!r} is ignored: it is text in which no word is common.")
+        warn(f"Column {name!r} is ignored: no word is common. Pass embeddings of it instead.")
     weights = [1.0 + math.log(len(texts) / counts[word]) for word in words]
     return {"words": words, "weights": weights, "any_script": True}
 
@@ -60,6 +77,7 @@ def commonest_words(column: Column, most: int) -> Column:
 
 def encode_words(name: str, texts: list[str], column: Column, out: Floats) -> None:
     split = words_of if column.get("any_script") else _words_of_version_0_2
+    split = codes_in if column.get("codes") else split
     code = {word: index for index, word in enumerate(column["words"])}
     for row, text in enumerate(texts):
         present = [code[word] for word in split(text) if word in code]
