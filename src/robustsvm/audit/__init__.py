@@ -11,10 +11,12 @@
 
 from robustsvm.audit.label_issues import find_label_issues
 from robustsvm.audit.review.explanations import explain_issues
+from robustsvm.audit.review.file_review import Review
 from robustsvm.audit.review.sheet import read_review_sheet, write_review_sheet
 from robustsvm.audit.review.stopping import draw_sample, estimate_remaining
 
 __all__ = [
+    "Review",
     "draw_sample",
     "estimate_remaining",
     "explain_issues",

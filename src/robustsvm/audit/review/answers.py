@@ -24,10 +24,13 @@ class Spellings:
         self.numbers = [_as_number(text) for text in self.texts]
         self.unescaped = {inert(text): text for text in self.texts}
         self.garbled = {_garble(text) for text in self.texts if not text.isascii()}
+        self.codes: dict[str, int] = {}
 
     def as_typed(self, text: str) -> list[int]:
-        code = codes_of([self.unescaped.get(text, text)], self.classes.to_numpy(), None)[0]
-        return [int(code)] if code >= 0 else []
+        if text not in self.codes:
+            unescaped = self.unescaped.get(text, text)
+            self.codes[text] = int(codes_of([unescaped], self.classes.to_numpy(), None)[0])
+        return [self.codes[text]] if self.codes[text] >= 0 else []
 
     def as_converted(self, text: str) -> list[int]:
         """List the classes that a spreadsheet could have turned into ``text``, as 01 into 1."""
@@ -36,18 +39,15 @@ class Spellings:
             return self.as_typed(text)
         return [code for code, own in enumerate(self.numbers) if own == number]
 
+    def is_garbled(self, text: str) -> bool:
+        """Say whether ``text`` has lost letters to a file's encoding."""
+        return "\ufffd" in text or ("?" in text and _garble(text) in self.garbled)
+
 
 def read_answers(rows: list[SheetRow], spellings: Spellings) -> list[int]:
     """Return the position of each row's answer among the classes, or NO_ANSWER."""
     keeps_text = any(_is_unconverted(row.answer, spellings) for row in rows)
-    known: dict[tuple[str, bool], int] = {}
-    codes = []
-    for row in rows:
-        is_as_typed = row.is_text_cell or keeps_text
-        if (row.answer, is_as_typed) not in known:
-            known[row.answer, is_as_typed] = _read_answer(row, spellings, is_as_typed)
-        codes.append(known[row.answer, is_as_typed])
-    return codes
+    return [_read_answer(row, spellings, row.is_text_cell or keeps_text) for row in rows]
 
 
 def _read_answer(row: SheetRow, spellings: Spellings, is_as_typed: bool) -> int:
@@ -62,7 +62,7 @@ def _read_answer(row: SheetRow, spellings: Spellings, is_as_typed: bool) -> int:
             f"{[spellings.texts[code] for code in candidates]}. Format the column as text, type "
             "the answer again and save as .xlsx."
         )
-    if "\ufffd" in row.answer or _is_garbled(row.answer, spellings):
+    if spellings.is_garbled(row.answer):
         raise ValueError(
             f"{found}: its letters were lost to the file's encoding. Save the sheet as .xlsx or "
             "'CSV UTF-8'. To leave a row undecided, leave it blank."
@@ -90,7 +90,3 @@ def _as_number(text: str) -> Decimal | None:
 
 def _garble(text: str) -> str:
     return fold(text.encode("ascii", errors="replace").decode())
-
-
-def _is_garbled(answer: str, spellings: Spellings) -> bool:
-    return "?" in answer and _garble(answer) in spellings.garbled

@@ -46,11 +46,19 @@ def explain_issues(X: Any, issues: pd.DataFrame, rows: Any = None) -> pd.DataFra
         the given label and for the other one; ``X``'s own columns; and the ``fingerprint``.
         Among the other rows, verified labels replace given ones.
     """
+    return set_out_evidence(X, issues, rows)
+
+
+def set_out_evidence(
+    X: Any, issues: pd.DataFrame, rows: Any, as_shown: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Do `explain_issues`' work, quoting the cells of ``as_shown`` if they differ from X's."""
     ordered = check_issues(issues)
     chosen = _positions_of(issues[issues.worth_checking] if rows is None else rows, ordered.index)
     if isinstance(X, pd.DataFrame) and not X.index.equals(ordered.index):
         raise ValueError(OTHER_TABLE)
     table, header = table_and_header(X)
+    quoted = table if as_shown is None else as_shown
     _check_unmoved(table, ordered)
     labels, classes = pd.factorize(ordered.given_label.astype(object))
     preparation = fit_preparation(table, header, labels)
@@ -74,14 +82,14 @@ def explain_issues(X: Any, issues: pd.DataFrame, rows: Any = None) -> pd.DataFra
         others = classes.get_indexer(ordered.other_label.astype(object))
         against = _against(features, preparation, labels, others, chosen)
         shown["against"] = [
-            "; ".join(_describe_cell(table, header, row, at) for at in columns)
+            "; ".join(_describe_cell(quoted, header, row, at) for at in columns)
             for row, columns in zip(chosen, against, strict=True)
         ]
     fingerprint = ordered.iloc[chosen].filter([FINGERPRINT])  # absent from a model of version 0.2.0
     if not isinstance(table, pd.DataFrame):
         return pd.concat([shown, fingerprint], axis=1)
     taken = {*shown, KEY, "row", ANSWER, FINGERPRINT}
-    values = table.iloc[chosen].set_axis(shown.index)
+    values = quoted.iloc[chosen].set_axis(shown.index)
     values = values.rename(columns=lambda name: f"X.{name}" if name in taken else name)
     return pd.concat([shown, values, fingerprint], axis=1)
 

@@ -2,12 +2,12 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from robustsvm._utils.validation import warn
-from robustsvm.audit.review.answers import NO_ANSWER, Spellings, read_answers
-from robustsvm.audit.review.binding import Records, keys_of
+from robustsvm.audit.review.binding import Records, keys_of, merge_answers
 from robustsvm.audit.review.checked import N_UNANSWERED, check_issues
 from robustsvm.audit.review.sheet_files import csv_bytes, workbook_bytes
 from robustsvm.audit.review.sheet_rows import ANSWER, KEY, ONE_COLUMN, SheetRow, read_rows
@@ -28,20 +28,22 @@ def write_review_sheet(path: str | os.PathLike[str], rows: pd.DataFrame) -> None
         raise ValueError(f"The sheet's name must end in .xlsx or .csv, unlike {path.name!r}.")
     if not isinstance(rows, pd.DataFrame):
         raise TypeError("rows must be a pandas DataFrame, since its index names the records.")
-    lead = pd.DataFrame({KEY: keys_of(rows.index), "row": rows.index.to_flat_index(), ANSWER: ""})
+    create_sheet(path, sheet_content(rows, rows.index, classes_of(rows), as_csv=suffix == ".csv"))
+
+
+def sheet_content(rows: pd.DataFrame, row_names: pd.Index, classes: Any, *, as_csv: bool) -> bytes:
+    lead = pd.DataFrame({KEY: keys_of(rows.index), "row": row_names.to_flat_index(), ANSWER: ""})
     body = rows.round({"score": 3}).reset_index(drop=True)
     body = body.rename(columns=lambda name: f"X.{name}" if name in (KEY, ANSWER) else name)
     sheet = pd.concat([lead, body], axis=1)
-    if suffix == ".csv":
-        content = csv_bytes(sheet)
-    else:
-        for name in sheet.columns.intersection(LABEL_COLUMNS):
-            sheet[name] = as_text(sheet[name])
-        content = workbook_bytes(sheet, ANSWER, sorted(as_text(classes_of(rows))))
-    _create(path, content)
+    if as_csv:
+        return csv_bytes(sheet)
+    for name in sheet.columns.intersection(LABEL_COLUMNS):
+        sheet[name] = as_text(sheet[name])
+    return workbook_bytes(sheet, ANSWER, sorted(as_text(classes)))
 
 
-def _create(path: Path, content: bytes) -> None:
+def create_sheet(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("xb") as file:
@@ -68,31 +70,22 @@ def read_review_sheet(
     record has changed or gone, the sheet is refused. A row without a fingerprint goes by its index,
     and must have the table's ``given_label``.
     """
-    issues = check_issues(issues)
-    spellings = Spellings(classes_of(issues))
-    records = Records(issues, spellings)
+    records = Records(check_issues(issues))
     rows = read_rows(Path(path))
-    records.check_rows_are_whole(rows)
-    codes = read_answers(rows, spellings)
-    answered = [row for row, code in zip(rows, codes, strict=True) if code != NO_ANSWER]
-    answers = [code for code in codes if code != NO_ANSWER]
-    if not answered and not empty_ok:
+    answers = records.bind(rows)
+    if not answers and not empty_ok:
         raise ValueError(
             f"{path} has no answers. Fill in {ANSWER!r}, even where a label is right. {ONE_COLUMN}"
         )
 
-    verified: dict[int, int] = {}
-    for row, position, code in zip(answered, records.find(answered, answers), answers, strict=True):
-        if verified.setdefault(position, code) != code:
-            raise ValueError(f"{row.where} contradicts an earlier answer for the key {row.key!r}.")
-    answered_keys = {row.key for row in answered}
+    verified = merge_answers(answers)
+    answered_keys = {answer.row.key for answer in answers}
     blanks = list({row.key: row for row in rows if row.key not in answered_keys}.values())
-    if blanks and answered:
+    if blanks and answers:
         only_corrections = all(records.labels[at] != code for at, code in verified.items())
         _warn_of_blanks(blanks, only_corrections)
 
-    checked = spellings.classes.iloc[list(verified.values())]
-    checked = checked.set_axis(issues.index[list(verified)]).rename(ANSWER)
+    checked = records.as_checked(verified)
     checked.attrs = {N_UNANSWERED: len(blanks)} if blanks else {}
     return checked
 

@@ -5,8 +5,8 @@ import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from threading import Lock
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,18 @@ MOST_CELLS = (1_048_576, 16_384)  # Excel's rows and columns
 MOST_CHARACTERS = 32_767  # in one of its cells
 CUT = " [cut: too long for a cell]"
 SAFE_DIGITS = 1e15  # a spreadsheet rounds longer whole numbers
+FIELD_LIMIT = Lock()  # the csv module has one limit for the whole process
+
+
+class NoSheetError(ValueError):
+    """A file cannot be read as a sheet at all, as opposed to a sheet with a fault in it."""
+
+    def __init__(self, path: Path, reason: str, advice: str = "") -> None:
+        super().__init__(path, reason, advice)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return "{} {}. {}".format(*self.args).strip()
 
 
 def inert(cell: Any) -> Any:
@@ -111,12 +123,16 @@ def _is_plain_number(value: Any) -> bool:
 
 def read_workbook(path: Path) -> dict[str, Grid]:
     """Return each tab's cells. One that the spreadsheet holds as text is a str."""
+    content = io.BytesIO(path.read_bytes())
     try:
-        tabs = pd.read_excel(
-            path, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+        tabs = pd.read_excel(content, None, header=None, dtype=object, na_filter=False)
+    except Exception as error:  # each format's reader has errors of its own
+        reason = (
+            "is damaged, locked by a password, or not .xlsx. If it has answers, save it as .xlsx"
         )
-    except (BadZipFile, KeyError):
-        raise ValueError(f"{path} is damaged, locked by a password, or not .xlsx.") from None
+        if isinstance(error, ImportError) and "openpyxl" in str(error):
+            raise
+        raise NoSheetError(path, reason) from error
     return {name: tab.to_numpy().tolist() for name, tab in tabs.items()}
 
 
@@ -124,7 +140,15 @@ def read_csv_each_way(path: Path) -> Iterator[Grid]:
     """Yield the file's cells as each separator splits them."""
     # Only the answers matter, and one that does not decode is refused.
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    # The limit is shared by the whole process. Lowering it again could break another thread's read.
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    for separator in SEPARATORS:
-        yield list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
+    if "verified" in text.casefold():  # or it has no header, and may be very long
+        for separator in SEPARATORS:
+            yield _split(text, separator)
+
+
+def _split(text: str, separator: str) -> Grid:
+    with FIELD_LIMIT:
+        limit = csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+        try:
+            return list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
+        finally:
+            csv.field_size_limit(limit)

@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
-from robustsvm.audit.review.sheet_files import Grid, read_csv_each_way, read_workbook
+from robustsvm.audit.review.draws import Draw, stamped_draw
+from robustsvm.audit.review.sheet_files import Grid, NoSheetError, read_csv_each_way, read_workbook
 from robustsvm.tables.cells import as_text, fold
 
 KEY = "key"
 ANSWER = "verified_label"
 GIVEN = "given_label"
 FINGERPRINT = "fingerprint"
+DRAW = "draw"
 KEY_FORM = re.compile(r"\bk[0-9a-f]{14}\b", re.IGNORECASE)
 FINGERPRINT_FORM = re.compile(r"r[0-9a-f]{14}")  # a column of the user's may have the same name
 ONE_COLUMN = (
@@ -29,11 +32,21 @@ class SheetRow:
     given: str
     answer: str
     is_text_cell: bool  # so the answer is what was typed
+    draw: Draw | None
+
+    @property
+    def place(self) -> str:
+        """Return ``where`` for the middle of a sentence."""
+        return self.where[0].lower() + self.where[1:]
+
+    @property
+    def record(self) -> tuple[str, str]:
+        return self.key, self.fingerprint
 
 
 def read_rows(path: Path) -> list[SheetRow]:
     """Return the rows below each header, on every tab."""
-    if path.suffix.lower() == ".xlsx":
+    if is_zipfile(path) or path.suffix.lower() in (".xlsx", ".xls"):
         tabs = read_workbook(path)
         grids = {f"the tab {name!r} of {path}": grid for name, grid in tabs.items()}
         keeps_text = True
@@ -41,10 +54,8 @@ def read_rows(path: Path) -> list[SheetRow]:
         grids = {str(path): next(filter(_has_header, read_csv_each_way(path)), [])}
         keeps_text = False
     if not any(map(_has_header, grids.values())):
-        raise ValueError(
-            f"{path} has no header with {KEY!r} and {ANSWER!r}. Keep those columns, and save the "
-            f"sheet as .xlsx or 'CSV UTF-8'. {ONE_COLUMN}"
-        )
+        advice = f"Keep those columns, and save the sheet as .xlsx or 'CSV UTF-8'. {ONE_COLUMN}"
+        raise NoSheetError(path, f"has no header with {KEY} and {ANSWER}", advice)
     return [row for place, grid in grids.items() for row in _rows_of(grid, place, keeps_text)]
 
 
@@ -83,6 +94,7 @@ def _rows_of(grid: Grid, place: str, keeps_text: bool) -> Iterator[SheetRow]:
                 given=texts.get(GIVEN, ""),
                 answer=answer,
                 is_text_cell=keeps_text and isinstance(by_name.get(ANSWER), str),
+                draw=stamped_draw(as_text(cells)),
             )
 
 

@@ -75,9 +75,14 @@ def estimate_remaining(issues: pd.DataFrame, sample: pd.Series) -> Remaining:
             "Every label in sample is a correction. If the rows that proved right were left out "
             "or blank, the estimate is far too high: give their labels too."
         )
-    low, _ = _interval(found, size + n_blank, len(rest) - n_blank)
-    _, high = _interval(found + n_blank, size + n_blank, len(rest) - n_blank)
-    return Remaining(found / size * len(rest), low, high + n_blank)
+    return bound_remaining(found=found, size=size, n_blank=n_blank, n_rest=len(rest))
+
+
+def bound_remaining(*, found: int, size: int, n_blank: int, n_rest: int) -> Remaining:
+    """Bound the errors in ``n_rest`` rows, of which ``n_blank`` were drawn but not answered."""
+    low, _ = _interval(found, size + n_blank, n_rest - n_blank)
+    _, high = _interval(found + n_blank, size + n_blank, n_rest - n_blank)
+    return Remaining(found / size * n_rest, low, high + n_blank)
 
 
 def _count_blanks(sample: Any, answered: pd.Index, n_rows: int) -> int:
