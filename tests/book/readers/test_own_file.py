@@ -87,6 +87,10 @@ def test_a_review_goes_on_in_a_new_kernel_whatever_its_sheets_are_called(wines, 
     assert corrected.grower.to_dict() == expected.to_dict()
     assert load_model(sheets / "model-with-answers.json").classes_.size == 3
 
+    shutil.copy(sheets / "corrected.csv", tmp_path / "wines.csv")
+    (sheets / "02-sample.xlsx").rename(sheets / "corrected by Anna.xlsx")
+    assert f"interval {low} to {high}" in run_all("checking-labels", tmp_path)
+
 
 def test_a_workbook_with_unlabelled_rows_comes_back_whole(wines, tmp_path):
     codes = {name: code for code, name in enumerate(sorted(set(wines.truth)))}
@@ -114,7 +118,7 @@ def test_the_suspects_and_the_model_outlive_the_kernel(wines, tmp_path):
     issues = find_label_issues(table.drop(columns="grower"), table.grower, random_state=0)
     listed = table.bottle[issues.index[issues.worth_checking]].tolist()
     assert pd.read_excel(tmp_path / "wines-review/suspects.xlsx").bottle.tolist() == listed
-    assert all(bottle in text for bottle in listed)
+    assert re.findall(r"B\d{3}", text[text.index("given_label") :]) == listed[:5]
 
     prose = "".join(cell.source for cell in INDEX.pages["your-own-data"].cells)
     (loading,) = re.findall(r"```python\n(.*?load_model.*?)```", prose, re.DOTALL)

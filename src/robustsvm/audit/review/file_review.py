@@ -1,6 +1,7 @@
 """A review of the labels in one file, which keeps its whole state on its sheets."""
 
 import os
+import warnings
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -145,7 +146,9 @@ class Review:
             if self._lists(on_sheet, wanted, draw):
                 return self.folder / existing
 
-        table = set_out_evidence(self._file.X, issues, rows, self._file.as_shown())
+        # The ranking has given the same warnings about the columns.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            table = set_out_evidence(self._file.X, issues, rows, self._file.as_shown())
         table = table.drop(columns=FINGERPRINT).rename(columns={DRAW: f"X.{DRAW}"})
         table = table.assign(**{DRAW: draw.stamp, FINGERPRINT: prints})
         content = sheet_content(table, self._file.row_names()[positions], classes, as_csv=False)

@@ -107,9 +107,12 @@ class TableFile:
         return self.read(self.content), self.read(workbook, **AS_TYPED)
 
     def _read_csv(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        if "names" not in self.options and self.options.get("index_col") is not False:
-            self._settle_extra_field()
-        return self.read(self.content), self.read(self.content, **AS_TYPED)
+        with warnings.catch_warnings():
+            if "names" not in self.options and self.options.get("index_col") is not False:
+                # pandas warns that it drops extra fields, even if they were seen to be empty.
+                warnings.filterwarnings("ignore", "Length of header", pd.errors.ParserWarning)
+                self._settle_extra_field()
+            return self.read(self.content), self.read(self.content, **AS_TYPED)
 
     def _settle_extra_field(self) -> None:
         """Given more fields than names, pandas takes the first for row names, and shifts the rest.
@@ -118,8 +121,7 @@ class TableFile:
         """
         whole = AS_TYPED | {"usecols": None, "index_col": None, "na_filter": False}
         first = whole | {"nrows": 1, "skipfooter": 0, "on_bad_lines": "skip"}
-        with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
-            unshifted = self.read(self.content, **first | {"index_col": False})
+        unshifted = self.read(self.content, **first | {"index_col": False})
         if as_text(self.read(self.content, **first).values.flat) == as_text(unshifted.values.flat):
             return
         shifted = self.read(self.content, **whole)
