@@ -1,6 +1,7 @@
 """Whatever people do with the sheets and the file, the count is right or the review refuses."""
 
 import csv
+import re
 import shutil
 import zipfile
 
@@ -153,6 +154,11 @@ def test_tickets_are_fair_and_ignore_the_order_of_the_rows():
     assert deal_tickets(prints[9::-1], labels[9::-1], 7).tolist() == tickets[9::-1].tolist()
 
 
+def test_tickets_are_those_that_stored_stamps_mean():
+    tickets = deal_tickets(["r1", "r1", "r2"], pd.Series(["b", "a", "a"]), 7)
+    assert tickets.tolist() == [1259322638, 2011769161, 2186365551]
+
+
 def test_errors_that_a_sample_never_had_a_chance_to_meet_are_allowed_for(office):
     office.fill_in(office.send("sample", 60))
     more = pd.DataFrame({"tree": range(1000, 1300), "girth": 0.5, "species": "oak"})
@@ -189,7 +195,7 @@ def test_every_other_file_is_named_and_a_sheet_is_known_by_its_content(office):
     report = report_of(office)
     assert f"no suffix: {office.count_wrong(cells.tree)} of 5" in report
     for name in ["returned", "cut short.xlsx", "notes.txt", "Anna.ods"]:
-        assert f"{name}: not read" in report
+        assert re.search(f"{name}[^:]*: not read", report)
 
 
 def test_a_label_that_is_neither_the_given_one_nor_the_answer_is_refused(office):

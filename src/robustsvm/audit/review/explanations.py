@@ -69,8 +69,8 @@ def set_out_evidence(
         preparation = preparation.for_a_kernel(table)
         features = preparation.transform(table)
         features[:, np.isin(preparation.sources, find_recodings(preparation, features, labels))] = 0
-        verified = ordered.suggested_label.astype(object).where(ordered.is_checked)
-        known = np.array(as_text(verified.fillna(ordered.given_label.astype(object))), dtype=object)
+        verified = as_text(ordered.suggested_label)
+        known = np.where(ordered.is_checked, verified, as_text(ordered.given_label)).astype(object)
         copies = link_rows(features)
         members = pd.Series(copies).groupby(copies).indices
         twins = [known[members[copies[row]]] for row in chosen]

@@ -18,7 +18,7 @@ from robustsvm.audit.review.corrections import corrected_content
 from robustsvm.audit.review.draws import Draw, deal_tickets
 from robustsvm.audit.review.explanations import set_out_evidence
 from robustsvm.audit.review.folder import FolderReader
-from robustsvm.audit.review.progress import Progress, Tally, as_report
+from robustsvm.audit.review.progress import Progress, Tally
 from robustsvm.audit.review.sheet import create_sheet, sheet_content
 from robustsvm.audit.review.sheet_rows import DRAW, FINGERPRINT, GIVEN, SheetRow
 from robustsvm.audit.review.table_file import TableFile
@@ -65,7 +65,7 @@ class Review:
     def __repr__(self) -> str:
         has_label = self._file.has_label
         counts = f"{has_label.sum()} rows with a label, {(~has_label).sum()} without"
-        return as_report([counts, *self._file.notes])
+        return "\n".join([counts, *self._file.notes])
 
     def read_sheets(self) -> Progress:
         """Add up the folder as it is now. Answers that conflict, or fit no row, are an error.
@@ -136,9 +136,8 @@ class Review:
             return None
         positions = self._file.y.index.get_indexer(rows).tolist()
         classes = self._records.spellings.classes.to_numpy()
-        if (
-            codes_of(issues.given_label[rows], classes, None) != self._records.labels[positions]
-        ).any():
+        ranked_labels = codes_of(issues.given_label.loc[rows], classes, None)
+        if (ranked_labels != self._records.labels[positions]).any():
             raise ValueError("issues must come from this review's labels.")
         prints = [self._records.fingerprints[position] for position in positions]
         wanted = dict(zip(zip(keys_of(rows), prints, strict=True), positions, strict=True))

@@ -1,7 +1,6 @@
 """What a review's sheets add up to: the answers, the errors found, and those that remain."""
 
 from dataclasses import dataclass
-from textwrap import fill
 
 import numpy as np
 import pandas as pd
@@ -26,14 +25,7 @@ class Progress:
     lines: list[str]
 
     def __repr__(self) -> str:
-        return as_report(self.lines)
-
-
-def as_report(lines: list[str]) -> str:
-    return "\n".join(
-        fill(line, 76, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
-        for line in lines
-    )
+        return "\n".join(self.lines)
 
 
 class Tally:
@@ -55,7 +47,7 @@ class Tally:
 
     def progress(self) -> Progress:
         lines = [line for name in self.by_sheet for line in self._describe(name)]
-        lines += [f"{name}: not read, since it {why}" for name, why in self.folder.unread.items()]
+        lines += self._name_unread()
         n_corrected = np.sum(self.y.to_numpy(object) != self.file.y.to_numpy(object))
         if n_corrected:
             lines.append(
@@ -96,6 +88,15 @@ class Tally:
             kind = rows[0].draw.kind if rows[0].draw else "batch"
             lines.append(f"  It names no draw, so its file name decides: it counts as a {kind}.")
         return lines
+
+    def _name_unread(self) -> list[str]:
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.folder.unread.items():
+            by_reason.setdefault(reason, []).append(name)
+        return [
+            f"{', '.join(names)}: not read, since {'each' if names[1:] else 'it'} {reason}"
+            for reason, names in by_reason.items()
+        ]
 
     def _estimate(self) -> tuple[Remaining | None, list[str]]:
         """Estimate from the latest sample, less the errors that other sheets have found since."""

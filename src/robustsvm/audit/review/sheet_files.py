@@ -126,13 +126,13 @@ def read_workbook(path: Path) -> dict[str, Grid]:
     content = io.BytesIO(path.read_bytes())
     try:
         tabs = pd.read_excel(content, None, header=None, dtype=object, na_filter=False)
-    except Exception as error:  # each format's reader has errors of its own
-        reason = (
-            "is damaged, locked by a password, or not .xlsx. If it has answers, save it as .xlsx"
-        )
-        if isinstance(error, ImportError) and "openpyxl" in str(error):
+    except ImportError as error:
+        if "openpyxl" in str(error):
             raise
+        reason = "is in a format that pandas has no reader installed for. Save it as .xlsx"
         raise NoSheetError(path, reason) from error
+    except Exception as error:  # each format's reader has errors of its own
+        raise NoSheetError(path, "is damaged, locked by a password, or not .xlsx") from error
     return {name: tab.to_numpy().tolist() for name, tab in tabs.items()}
 
 

@@ -42,10 +42,15 @@ class TableFile:
                 f"{path} is not text in the expected encoding. Save it as .xlsx or 'CSV UTF-8', or "
                 "set the option encoding, such as 'cp1252' or 'utf-16'."
             ) from error
+        except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
+            raise ValueError(
+                f"{path} is not one table: {str(error).strip()}. Look for a stray separator or "
+                "quote mark, or set the option sep or skiprows."
+            ) from error
         if label not in parsed:
             raise ValueError(
                 f"No column {label!r} among {list(parsed)}. If these look wrong, set the option "
-                "sep or skiprows."
+                f"{'sheet_name' if self.is_workbook else 'sep'} or skiprows."
             )
         typed = typed.set_axis(parsed.index)
         self.typed_labels = pd.Series(as_text(typed[label]), parsed.index, dtype=object)
@@ -134,8 +139,8 @@ class TableFile:
         elif all(ends_empty) or (any(ends_empty) and not has_row_names):
             raise ValueError(
                 f"The first row of {self.path} has more fields than the header has names. Remove "
-                "any stray separator, and put text that holds one in quotes. If the first field "
-                "names the row, give it a name in the header too, and set index_col=0."
+                "any stray separator, quote text that holds one, or set sep or skiprows. If the "
+                "first field names the row, name it in the header too, and set index_col=0."
             )
 
     def _find_labels(self, parsed: pd.Series) -> pd.Series:
@@ -163,7 +168,7 @@ class TableFile:
                     f"{text!r} is taken for no label. If it is a class, set the options "
                     "keep_default_na=False and na_values=''."
                 )
-            self.notes.append(f"{count} rows are set aside: {reason}")
+            self.notes.append(f"{count} row(s) set aside: {reason}")
         if is_gap.all():
             raise ValueError(f"{self.path} has no label in its column {self.label!r}.")
         return ~is_gap
