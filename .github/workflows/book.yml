@@ -5,6 +5,8 @@ on:
     branches: [main]
   pull_request:
   workflow_dispatch:
+  schedule:  # weekly, so that a new release of a library cannot break the package unseen
+    - cron: "17 5 * * 1"
 
 permissions:
   contents: read
@@ -67,7 +69,7 @@ jobs:
       - run: python -m pytest tests --ignore tests/book --numprocesses auto
 
   publish:
-    if: github.ref == 'refs/heads/main' && github.event_name != 'pull_request'
+    if: github.ref == 'refs/heads/main' && contains(fromJSON('["push", "workflow_dispatch"]'), github.event_name)
     needs: check
     runs-on: ubuntu-latest
     concurrency: pages

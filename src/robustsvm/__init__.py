@@ -3,6 +3,7 @@
 from robustsvm import _legacy  # noqa: F401  (it lets old pickles open)
 from robustsvm.audit import find_label_issues
 from robustsvm.audit.classifier.robust_svc import RobustSVC
+from robustsvm.estimators.loss_svc import LossSVC
 from robustsvm.estimators.lpsvc import LPSVC
 from robustsvm.estimators.ramp_lpsvc import RampLPSVC
 from robustsvm.estimators.ramp_svc import RampSVC
@@ -12,6 +13,7 @@ from robustsvm.saving import load_model, save_model
 __version__ = "0.5.0"
 __all__ = [
     "LPSVC",
+    "LossSVC",
     "RampLPSVC",
     "RampSVC",
     "RobustSVC",

@@ -1,9 +1,11 @@
 """What every kernel estimator promises, as scikit-learn's SVC does."""
 
 import pickle
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -16,9 +18,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from robustsvm import LPSVC, RampLPSVC, RampSVC, SmoothSVC
+from robustsvm import LPSVC, LossSVC, RampLPSVC, RampSVC, SmoothSVC
+
+
+@dataclass(frozen=True)
+class Sigmoid:
+    """Unlike a function, this has the same name in every process that shares the tests."""
+
+    def __call__(self, margins):
+        return 1 - np.tanh(margins)
+
 
 ESTIMATORS = [
+    LossSVC(Sigmoid()),
     LPSVC(),
     RampLPSVC(),
     RampLPSVC(search="paper", max_detours=3),
@@ -33,6 +45,8 @@ EXACT = RampLPSVC(search="exact", max_detours=5)
 def expected_failures(estimator):
     if isinstance(estimator, RampSVC):
         reason = "LIBSVM stops at its tolerance, above the check's 1e-7; SVC fails this too."
+    elif isinstance(estimator, LossSVC):
+        reason = "L-BFGS stops at its tolerance, above the check's 1e-7."
     elif isinstance(estimator, SmoothSVC) and estimator.kernel != "linear":
         reason = "A repeated row is also a repeated centre, which changes the paper's problem (10)."
     else:
@@ -48,6 +62,7 @@ def expected_failures(estimator):
     [
         *(estimator for estimator in ESTIMATORS if getattr(estimator, "search", "dc") == "dc"),
         SmoothSVC(kernel="linear"),
+        LossSVC(Sigmoid(), kernel="linear"),
         RampLPSVC(kernel="precomputed"),
     ],
     expected_failed_checks=expected_failures,
@@ -101,6 +116,29 @@ def test_every_form_of_input_and_kernel_gives_the_same_model(model, data):
     ]:
         other = clone(model).set_params(kernel=kernel).fit(rows, y)
         assert_allclose(other.decision_function(rows), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_rows_that_stay_sparse_give_the_model_of_dense_ones(model, kernel, data, monkeypatch):
+    X, y = data
+    model.set_params(kernel=kernel, gamma=0.5)
+    expected = clone(model).fit(X, y).objective_
+    monkeypatch.setattr("robustsvm.estimators.training_set.SPARSE_OVERHEAD", 0)
+    wide = sparse.csr_matrix(np.pad(X, [(0, 0), (0, 400)]))
+    assert model.fit(wide, y).objective_ == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_polars_frames_columns_must_keep_their_order(model, data, monkeypatch):
+    X, y = data
+    frame = pl.DataFrame(X)
+    # As before scikit-learn 1.9, which finds the names of pandas's frames alone.
+    monkeypatch.setattr(
+        "sklearn.utils.validation._get_feature_names",
+        lambda X: X.columns.to_numpy(object) if isinstance(X, pd.DataFrame) else None,
+    )
+    assert_array_equal(model.fit(frame, y).predict(frame), clone(model).fit(X, y).predict(X))
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(frame.select(frame.columns[::-1]))
 
 
 def test_a_precomputed_kernel_is_split_both_ways_in_cross_validation(model, data):

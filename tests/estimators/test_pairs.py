@@ -2,18 +2,20 @@
 
 import pickle
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, make_blobs
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 from robustsvm import LPSVC, RampLPSVC, RampSVC, SmoothSVC, load_model, reference, save_model
 from robustsvm.estimators import pairs
-from robustsvm.solvers.lp.small_lp import SmallLP
+from robustsvm.solvers.ramp import exact
 
 each_model = pytest.mark.parametrize("Model", [LPSVC, RampLPSVC, RampSVC, SmoothSVC])
 
@@ -97,16 +99,34 @@ def test_a_filter_flags_about_its_ratio_however_many_the_classes():
     assert 0 < SmoothSVC(outlier_ratio=0.05).fit(X, y).outlier_mask_.mean() <= 0.1
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("unit", [1.0, 1e16])
-def test_a_small_lp_reaches_cvxpys_optimum_even_if_highs_refuses_it(unit, noisy):
-    X, y = noisy("pima", 40)
-    K = rbf_kernel(X)
-    expected = reference.lpsvm(K, y, 10.0).objective
-    found = SmallLP(unit * K, y, 10.0 / unit).solve()
-    assert unit * found.objective == pytest.approx(expected, rel=1e-5)
-
-
 def test_too_few_centres_for_the_classes_are_named_as_the_cause(blobs):
     with pytest.warns(UserWarning, match=r"never predicts .* Raise n_components \(now 2\)"):
         LPSVC(n_components=2, gamma=0.5, random_state=0).fit(*blobs(120, n_classes=8))
+
+
+def test_a_pair_that_was_fitted_again_records_its_C():
+    X = np.array([0, 0.01, 0.02, 0.3, 0.31, 0.32, 9, 9.01, 9.02])[:, None]
+    model = LPSVC(gamma=0.2).fit(X, np.repeat([0, 1, 2], 3))
+    assert model.C_.tolist() == [40, 4, 4]
+    again = LPSVC(gamma=0.2, C=40).fit(X[:6], np.repeat([0, 1], 3))
+    assert model.objective_[0] == pytest.approx(again.objective_)
+
+
+def test_the_pairs_share_one_time_limit_and_one_warning(noisy, monkeypatch):
+    clock = [0.0]
+    limits = []
+
+    def use_half_and_stop(highs):
+        limits.append(highs.getOptions().time_limit)
+        clock[0] += limits[-1] / 2
+        highs.setOptionValue("time_limit", 0.0)
+        highs.run()
+
+    monkeypatch.setattr(exact, "run_highs", use_half_and_stop)
+    monkeypatch.setattr(exact, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    X, _ = noisy("pima", 60)
+    model = RampLPSVC(C=30, search="exact", time_limit=12, max_detours=0)
+    with pytest.warns(ConvergenceWarning, match="3 of 3 pairs.*time_limit=12 ") as said:
+        model.fit(X, np.arange(60) % 3)
+    assert limits == [4, 5, 7.5]
+    assert len(said) == 1

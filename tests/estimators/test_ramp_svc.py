@@ -28,10 +28,9 @@ def test_without_misclassified_rows_it_is_svc(noisy):
     assert RampSVC(C=100).fit(X, y).decision_function(X) == pytest.approx(expected, abs=1e-5)
 
 
-def test_a_few_huge_cells_are_solved_without_libsvm(noisy, monkeypatch):
+def test_a_few_huge_cells_are_solved_exactly(noisy):
     X, y = noisy("pima", 120)
     X[np.arange(16), np.arange(16) % 8] *= 1e4
-    monkeypatch.delattr("robustsvm.estimators.ramp_svc.KernelSpace")
     model = RampSVC(kernel="linear", C=10, tol=1e-6).fit(X, y)
 
     kept = ~model.outlier_mask_

@@ -1,6 +1,7 @@
 """RampSVC with n_components."""
 
 import tracemalloc
+from itertools import combinations
 
 import cvxpy as cp
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.special import expit
+from sklearn.datasets import make_circles
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
@@ -39,7 +41,9 @@ def test_the_smoothed_gradient_vanishes_and_the_objective_is_the_true_ramps(cap,
     assert len(model.support_) == 30
 
 
-def test_the_solver_takes_any_smooth_loss(noisy):
+@pytest.mark.parametrize("batch", [4096, 64])
+def test_the_solver_takes_any_smooth_loss(batch, noisy, monkeypatch):
+    monkeypatch.setattr("robustsvm.solvers.smooth.any_loss.BATCH", batch)
     X, y = noisy("pima", 200)
     cost = np.full(200, 3.0)
     problem = SmoothLossProblem.on_features(X, y)
@@ -69,17 +73,49 @@ def test_a_rare_clean_class_is_kept():
     assert reduced(C=100, gamma=0.01).fit(X, y).predict(X[y]).mean() > 0.6
 
 
-def test_many_classes_share_the_centres_take_sparse_rows_and_save(blobs, tmp_path):
+def test_each_pair_uses_its_own_classes_centres_and_they_take_sparse_rows_and_save(blobs, tmp_path):
     X, y = blobs(400, n_classes=5)
     noisy, _ = flip_labels(y, 0.2, random_state=0)
     model = reduced(cap=2).fit(sparse.csr_array(X), noisy)
-    assert model.dual_coef_.shape == (10, 30)
-    assert model.dual_coef_.all()
+    centre_classes = noisy[model.support_]
+    assert np.bincount(centre_classes).tolist() == [8] * 5
+    for coef, pair in zip(model.dual_coef_, combinations(range(5), 2), strict=True):
+        assert np.array_equal(coef != 0, np.isin(centre_classes, pair))
     assert model.score(X, y) > 0.95
     save_model(model, tmp_path / "model.json")
     assert_allclose(
         load_model(tmp_path / "model.json").decision_function(X), model.decision_function(X)
     )
+
+
+def test_small_pairs_are_solved_exactly(blobs):
+    X, y = blobs(120, n_classes=4, gap=2)
+    model = reduced().fit(X, y)
+    assert model.solver_ == "libsvm"
+    assert_allclose(model.decision_function(X), RampSVC().fit(X, y).decision_function(X))
+
+
+@pytest.mark.parametrize("C", [100, 1e4, 1e6])
+def test_a_larger_C_fits_better_and_reports_its_own_objective(C):
+    X, y = make_circles(1000, noise=0.15, random_state=0)
+    model = reduced(n_components=200, C=C).fit(X, y)
+    losses = np.clip(1 - (2 * y - 1) * model.decision_function(X), 0, 1)
+    coef = model.dual_coef_[0]
+    penalty = coef @ rbf_kernel(model.support_vectors_, gamma=model.gamma_) @ coef / 2
+    assert model.objective_ == pytest.approx(penalty + C * losses.sum(), rel=1e-3)
+    assert model.objective_ / C < reduced(n_components=200, C=20).fit(X, y).objective_ / 20
+
+
+def test_a_descent_that_cannot_move_says_so(noisy):
+    X, y = noisy("pima", 200)
+    problem = SmoothLossProblem.on_features(X, y)
+    problem.precondition(np.ones(200))
+
+    def misleading(margins, _):
+        return np.logaddexp(0, -margins), expit(-margins)
+
+    found = problem.minimise(misleading, np.ones(200), flat_model(8, y, 0.0), 1e-6, 1000)
+    assert "stalled" in found.warning
 
 
 def test_running_out_of_steps_and_an_indefinite_kernel_are_said(noisy):

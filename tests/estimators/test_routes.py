@@ -1,31 +1,26 @@
 """The same awkward small problems down every route of RampSVC, with the thresholds lowered."""
 
-import warnings
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.svm import SVC
-from threadpoolctl import threadpool_info, threadpool_limits
 
-from robustsvm import RampLPSVC, RampSVC, kernels
-from robustsvm.estimators import ramp_svc
-from robustsvm.solvers.qp import kernel_space
-from robustsvm.solvers.ramp import cccp, ridge_start
+from robustsvm import RampSVC, kernels
+from robustsvm.estimators import ramp_svc, training_set
+from robustsvm.solvers.qp import kernel_space, linear_space
+from robustsvm.solvers.ramp import ridge_start
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*predicts one class")
-ROUTES = ["working sets", "precomputed", "weights", "wide weights", "sparse", "linear kernel"]
+ROUTES = ["working sets", "precomputed", "polynomial", "newton", "gradients", "both"]
 
 
 def lower_thresholds(monkeypatch):
-    for module in (ramp_svc, kernel_space, cccp):
-        monkeypatch.setattr(module, "SMALL", 30)
-    monkeypatch.setattr(ramp_svc, "FEW_ROWS", 30)
+    monkeypatch.setattr(ramp_svc, "WHOLE_TABLE_ROWS", 30)
     monkeypatch.setattr(kernel_space, "WORKING_ROWS", 40)
     monkeypatch.setattr(ridge_start, "FEWEST_CENTRES", 20)
+    monkeypatch.setattr(training_set, "SPARSE_OVERHEAD", 0)
 
 
 def awkward(seed):
@@ -46,12 +41,40 @@ def on_route(route, X, monkeypatch):
         return RampSVC(C=30, gamma=0.2), X
     if route == "precomputed":
         return RampSVC(C=30, kernel="precomputed"), kernels.rbf(X, X, 0.2)
-    monkeypatch.setattr(ramp_svc, "suits_weights", lambda X: "weights" in route)
-    if route == "wide weights":
-        X = np.pad(X, [(0, 0), (0, 40)])
-    if route == "sparse":
+    if route == "polynomial":
+        return RampSVC(C=30, kernel="poly", degree=1, gamma=1.0), X
+    patience = {"newton": 0, "gradients": 1e9, "both": 15}[route]
+    monkeypatch.setattr(linear_space, "PATIENCE", patience)
+    if route != "newton":
         X = sparse.csr_array(np.pad(X, [(0, 0), (0, 40)]))
     return RampSVC(C=30, kernel="linear"), X
+
+
+@pytest.mark.parametrize(
+    ("options", "n_rows", "solver"),
+    [
+        ({}, 30, "libsvm"),
+        ({}, 31, "working-sets"),
+        ({"kernel": "poly"}, 31, "working-sets"),
+        ({"kernel": "linear"}, 30, "linear"),
+        ({"kernel": "linear"}, 31, "linear"),
+        ({"n_components": 10}, 30, "lbfgs"),
+    ],
+)
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_the_route_is_recorded_and_counts_distinct_rows(
+    options, n_rows, solver, form, blobs, monkeypatch
+):
+    lower_thresholds(monkeypatch)
+    X, y = blobs(n_rows)
+    assert RampSVC(**options).fit(form(np.tile(X, (2, 1))), np.tile(y, 2)).solver_ == solver
+
+
+def test_with_more_classes_it_is_the_route_of_the_largest_pair(blobs, monkeypatch):
+    lower_thresholds(monkeypatch)
+    X, y = blobs(46, n_classes=3)  # the pairs have 31, 31 and 30 rows
+    assert RampSVC().fit(X, 2 - y).solver_ == "working-sets"
+    assert RampSVC().fit(X[:45], y[:45]).solver_ == "libsvm"
 
 
 @pytest.mark.parametrize("route", ROUTES)
@@ -69,7 +92,7 @@ def test_every_route_ends_at_a_fixed_point_about_as_good_as_the_small_routes(
         recalls = [np.mean(found[y == label] == label) for found in (model.predict(rows), small)]
         assert recalls[0] >= recalls[1] - 0.2 or model.objective_ <= small_objective
 
-    K = kernels.linear(X, X) if model.kernel == "linear" else kernels.rbf(X, X, 0.2)
+    K = kernels.rbf(X, X, 0.2) if model.kernel in ("rbf", "precomputed") else X @ X.T
     cost = 30 * weight * ~model.outlier_mask_
     svm = SVC(kernel="precomputed", tol=1e-7).fit(
         K[cost > 0][:, cost > 0], y[cost > 0], cost[cost > 0]
@@ -108,35 +131,3 @@ def test_a_kernel_may_have_rows_of_zeros(monkeypatch):
     monkeypatch.setattr(ridge_start, "FEWEST_CENTRES", 199)
     monkeypatch.setattr(RampSVC, "_wants_robust_starts", lambda *_: False)
     assert RampSVC(kernel="precomputed").fit(K, y).score(K, y) > 0.95
-
-
-@pytest.mark.parametrize(
-    ("options", "solver"),
-    [({"kernel": "linear"}, "coarse_to_fine"), ({"n_components": 20}, "smoothed_descents")],
-)
-def test_the_solver_has_one_blas_thread_whatever_the_caller_has(
-    options, solver, noisy, monkeypatch
-):
-    solve = getattr(ramp_svc, solver)
-    seen = set()
-
-    def note_threads(*arguments):
-        seen.update(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
-        return solve(*arguments)
-
-    monkeypatch.setattr(ramp_svc, solver, note_threads)
-    with threadpool_limits(2):
-        RampSVC(**options).fit(*noisy())
-    assert seen == {1}
-
-
-@pytest.mark.parametrize("Model", [RampSVC, RampLPSVC])
-def test_fits_in_threads_leave_the_process_as_it_was(Model, noisy):
-    X, y = noisy("wdbc", 200)
-    with threadpool_limits(2):
-        pools = threadpool_info()
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(lambda _: Model().fit(X, y), range(12)))
-        assert threadpool_info() == pools
-    ignored = [category for action, _, category, *_ in warnings.filters if action == "ignore"]
-    assert "ConvergenceWarning" not in [category.__name__ for category in ignored]

@@ -16,7 +16,16 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, Normalizer, RobustScaler, StandardScaler
 from sklearn.svm import SVC
 
-from robustsvm import LPSVC, RampLPSVC, RampSVC, RobustSVC, SmoothSVC, load_model, save_model
+from robustsvm import (
+    LPSVC,
+    LossSVC,
+    RampLPSVC,
+    RampSVC,
+    RobustSVC,
+    SmoothSVC,
+    load_model,
+    save_model,
+)
 from robustsvm.kernels import rbf
 from robustsvm.model_selection import UniformDesignSearchCV
 
@@ -141,21 +150,16 @@ def test_a_search_is_saved_as_its_winner(blobs, path, model):
     assert_allclose(load_model(path).decision_function(X), model.decision_function(X))
 
 
-def test_a_file_has_the_oldest_version_whose_readers_would_not_misread_it(blobs, path):
-    X, y = blobs(30)
-    notes = pd.DataFrame({"note": [f"seen at ward {'ab'[k]} by n{i}" for i, k in enumerate(y)]})
-    for model, version in [
-        (LPSVC().fit(X, y), 1),
-        (RobustSVC(random_state=0).fit(X, y), 1),
-        (RobustSVC(class_weight="balanced", random_state=0).fit(X, y), 2),
-        (make_pipeline(StandardScaler(), LPSVC()).fit(X, y), 2),
-        (RobustSVC(random_state=0).fit(notes, y), 3),
-        (RampSVC().fit(X, y), 1),
-        (RampSVC(n_components=5).fit(X, y), 3),
-        (LPSVC().fit(*blobs(30, n_classes=3)), 3),
-    ]:
-        save_model(model, path)
-        assert json.loads(path.read_text())["format_version"] == version
+@pytest.mark.parametrize("kind", [LPSVC, RampLPSVC, RampSVC, SmoothSVC])
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_linear_models_file_holds_its_weights_and_no_row(kind, form, blobs, path):
+    X, y = blobs(60, n_classes=3, gap=2)
+    model = kind(kernel="linear").fit(form(X), y)
+    loaded = assert_survives(model, X, path)
+    assert_allclose(json.loads(path.read_text())["coef"], model.coef_)
+    assert not any(repr(cell) in path.read_text() for cell in X.ravel().tolist())
+    assert_allclose(loaded.coef_, model.coef_)
+    assert_allclose(loaded.fit(X, y).decision_function(X), model.decision_function(X))
 
 
 def test_no_time_limit_survives(blobs, path):
@@ -179,6 +183,7 @@ def test_what_cannot_be_saved_is_named_and_the_old_file_is_kept(blobs, saved):
     days = np.datetime64("2020-01-01", "ns") + y
     for model, error, message in [
         (LPSVC(), NotFittedError, "not fitted"),
+        (LossSVC(lambda u: np.exp(-u)).fit(X, y), TypeError, "loss is a function"),
         (LPSVC(kernel=rbf).fit(X, y), ValueError, "callable kernel"),
         (make_pipeline(StandardScaler(), LPSVC()), NotFittedError, "not fitted"),
         (make_pipeline(RobustScaler(), LPSVC()).fit(X, y), TypeError, "not RobustScaler"),
@@ -202,7 +207,7 @@ def test_what_cannot_be_saved_is_named_and_the_old_file_is_kept(blobs, saved):
         (lambda data: b"[1, 2]", "not a model"),
         (lambda data: data.replace(b"0.", b"1."), "checksum"),
         (lambda data: data.replace(b'"gamma"', b'"gama"'), "checksum"),
-        (lambda data: data.replace(b'version": 1', b'version": 99'), "version 99.*Upgrade"),
+        (lambda data: data.replace(b'version": 4', b'version": 99'), "version 99.*Upgrade"),
     ],
 )
 def test_a_damaged_or_later_file_is_named(saved, spoil, message):
@@ -247,6 +252,5 @@ def test_a_normalizer_is_saved_in_its_place(order, output, blobs, tmp_path):
     steps = [Normalizer("l1"), StandardScaler()]
     model = make_pipeline(*[steps[position] for position in order], RampSVC())
     save_model(model.set_output(transform=output).fit(X, y), tmp_path / "model.json")
-    assert json.loads((tmp_path / "model.json").read_text())["format_version"] == 3
     loaded = load_model(tmp_path / "model.json")
     assert_allclose(loaded.decision_function(X), model.decision_function(X))

@@ -1,27 +1,33 @@
-"""Keeping BLAS to one thread, although the setting belongs to the whole process."""
+"""Keeping BLAS to one thread, although the setting usually belongs to the whole process."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
-from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-_pools = cache(ThreadpoolController)
 _lock = Lock()
-_limits: list[Any] = []  # the first fit's limit, once for each fit that is running
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Let the last fit that ends restore the setting, so that fits may run in threads."""
-    with _lock:
-        _limits.append(_limits[0] if _limits else _pools().limit(limits=1, user_api="blas"))
+    """Lower the limit unless it is 1 already, so that only the thread that lowered it restores it.
+
+    threadpoolctl ignores every other thread from the moment that one sets a limit until that one
+    leaves its ``with`` block.
+    """
+    limit = ExitStack()
     try:
+        with _lock:
+            if any(library.num_threads != 1 for library in _blas().lib_controllers):
+                limit.enter_context(_blas().limit(limits=1))
         yield
     finally:
         with _lock:
-            limit = _limits.pop()
-            if not _limits:
-                limit.restore_original_limits()
+            limit.close()

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
@@ -93,6 +94,14 @@ def check_labels_present(y: Any) -> None:
             f"y has {len(missing)} missing label(s) (NaN), first at rows {rows[:5].tolist()}. "
             "Drop those rows or fill in their labels."
         )
+
+
+def named_columns(X: Any) -> Any:
+    """Make any frame pandas's: before version 1.9, scikit-learn overlooks polars's column names."""
+    if isinstance(X, pd.DataFrame) or not nw.dependencies.is_into_dataframe(X):
+        return X
+    frame = nw.from_native(X, eager_only=True)
+    return pd.DataFrame(frame.to_numpy(), columns=frame.columns, copy=False)
 
 
 def typed_labels(y: Any) -> Any:

@@ -1,10 +1,10 @@
-"""What the four kernel classifiers share: validation, labels, weights, centres and prediction."""
+"""What the kernel classifiers share: validation, labels, weights, centres and prediction."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,6 +27,7 @@ from robustsvm._utils.validation import (
     check_number,
     check_weights,
     class_factors,
+    named_columns,
     typed_labels,
     warn,
 )
@@ -37,12 +38,15 @@ from robustsvm.estimators.training_set import (
     computed_matrix,
     draw_centres,
     given_matrix,
+    quickest_form,
 )
 from robustsvm.kernels import Kernel, KernelMatrix, blocks
 from robustsvm.solvers.solution import Solution, flat_model
 
 ClassWeight = dict[Any, float] | str | None
 
+ROWS_FOR_UNIT_C = 4.0  # for each column
+LEAST_AUTO_C = 1.6  # at 1, the ramp often gives up a whole class of text
 RETRY_FACTORS = np.array([10.0, 100.0])
 AMPLE_STAKE = 1e4  # a class whose rows cost this much in all can pay for any simple boundary
 
@@ -52,11 +56,14 @@ AMPLE_STAKE = 1e4  # a class whose rows cost this much in all can pay for any si
 class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A subclass supplies `_solve`, which solves one two-class problem."""
 
-    C: float = 1.0
+    _usual_C: ClassVar[float] = 1.0
+
+    C: float | str = 1.0
     kernel: str | Kernel = "rbf"
     gamma: float | str = "scale"
     degree: int = 3
     coef0: float = 0.0
+    n_components: int | None = None
     class_weight: ClassWeight = None
     max_iter: int = 1000
     tol: float = 1e-6
@@ -64,12 +71,11 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
     random_state: Seed = None
 
     @abstractmethod
-    def _check_size(self, X: Matrix, n_centres: int) -> None:
-        """Refuse a problem that is too large, before any work is done."""
-
-    @abstractmethod
     def _solve(self, data: TrainingSet) -> Solution:
         """Fit two classes."""
+
+    def _check_size(self, X: Matrix, n_centres: int) -> None:
+        """Refuse a problem that is too large, before any work is done."""
 
     def _shares_centres(self) -> bool:
         """Tell whether a pair's model can use centres of the other classes."""
@@ -92,7 +98,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Fit the model; with more than two classes, one for each pair of them.
 
         If a pair's model loses a small class, it is fitted again at 10 and then 100 times ``C``.
-        The first of these that gets most of both classes right takes its place.
+        The first of these that gets most of both classes right takes its place, and ``C_`` says so.
 
         Parameters
         ----------
@@ -106,7 +112,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         self._check_params()
         check_labels_present(y)
         rows, labels = validate_data(
-            self, X, typed_labels(y), accept_sparse="csr", dtype=np.float64
+            self, named_columns(X), typed_labels(y), accept_sparse="csr", dtype=np.float64
         )
         check_classification_targets(labels)
         weight = self._weigh(labels, sample_weight)
@@ -121,53 +127,62 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         self.classes_ = classes
         self._against_the_rest = False
-        fits = list(self._fit_pairs(data, kept))
+        fits = self._fit_pairs(data)
         self.intercept_ = np.array([fit.solution.intercept for fit in fits])
-        self._store_history([fit.solution for fit in fits])
+        self._store_history(fits)
         self._store(rows, fits)
-        self._warn_of_trouble(rows, kept, data, fits)
+        self._warn_of_trouble(rows, data, fits)
         return self
 
-    def _fit_pairs(self, data: TrainingSet, kept: Indices) -> Iterator[PairFit]:
+    def _fit_pairs(self, data: TrainingSet) -> list[PairFit]:
+        if len(self.classes_) == 2:
+            return [self._record(data, self._solve(data), data.C)]
+        return [self._fit_pair(pair) for pair in self._pairs(data)]
+
+    def _pairs(self, data: TrainingSet) -> Iterator[TrainingSet]:
+        """Yield the rows of each pair of classes, with the centres that it may use."""
         names = self.classes_.tolist()
         class_pairs = pairs.class_pairs(len(names))
-        shared = kept[:0]
-        if len(names) > 2 and not self._keeps_weights():
+        shared = np.empty(0, dtype=np.intp)
+        if not self._keeps_weights():
             if self._shares_centres():
                 shared = pairs.shared_centres(data.kernel, len(class_pairs), data.rng)
-            if data.kernel.shape[1] == len(kept) and data.kernel.whole is not None:
+            if data.kernel.shape[1] == len(data.cost) and data.kernel.whole is not None:
                 data = replace(data, kernel=KernelMatrix.of(data.kernel.whole))
         for first, second in class_pairs.tolist():
             self._report(f"fitting class {names[second]!r} against {names[first]!r}")
             in_pair = (data.classes == first) | (data.classes == second)
-            rows = np.flatnonzero(in_pair)
-            others = shared[~in_pair[shared]]
-            pair = data if len(names) == 2 else data.among(rows, others)
-            solution = self._solve(pair) if len(names) == 2 else self._solve_pair(pair)
-            used = columns = np.flatnonzero(solution.coef)
-            if not self._keeps_weights():
-                columns = kept[np.append(rows, others)[pair.kernel.centres[used]]]
-            yield PairFit(replace(solution, coef=solution.coef[used]), kept[rows], columns)
+            yield data.among(np.flatnonzero(in_pair), more_centres=shared[~in_pair[shared]])
 
-    def _solve_pair(self, pair: TrainingSet) -> Solution:
+    def _fit_pair(self, pair: TrainingSet) -> PairFit:
         """Retry with a larger C if a class is lost: its few rows may not pay for a boundary."""
         if not (pair.kernel.shape[1] or self._keeps_weights()):  # neither class drew a centre
-            return replace(flat_model(0, pair.y, 0.0), objective=pair.cost.sum())
+            flat = replace(flat_model(0, pair.y, 0.0), objective=pair.cost.sum())
+            return self._record(pair, flat, pair.C)
         solution = self._solve(pair)
-        if diagnosis.least_recall(pair, solution) > 0:
-            return solution
-        stake = min(pair.cost[pair.y > 0].sum(), pair.cost[pair.y < 0].sum())
-        for factor in RETRY_FACTORS[RETRY_FACTORS * stake <= AMPLE_STAKE]:
-            retried = self._solve(replace(pair, cost=factor * pair.cost))
-            if diagnosis.least_recall(pair, retried) > 0.5:
-                return retried
-        return solution
+        if diagnosis.least_recall(pair, solution) == 0:
+            stake = min(pair.cost[pair.y > 0].sum(), pair.cost[pair.y < 0].sum())
+            for factor in RETRY_FACTORS[RETRY_FACTORS * stake <= AMPLE_STAKE]:
+                self._report(f"a class was lost, so trying C={factor * pair.C:g}")
+                retried = self._solve(replace(pair, cost=factor * pair.cost))
+                if diagnosis.least_recall(pair, retried) > 0.5:
+                    return self._record(pair, retried, factor * pair.C)
+        return self._record(pair, solution, pair.C)
+
+    def _record(self, pair: TrainingSet, solution: Solution, C: float) -> PairFit:
+        used = np.flatnonzero(solution.coef)
+        columns = used if self._keeps_weights() else pair.centre_origins[used]
+        return PairFit(replace(solution, coef=solution.coef[used]), pair.row_origins, columns, C)
+
+    def _holds_weights(self) -> bool:
+        """Tell whether a fitted model has weights alone, as any linear one from a file does."""
+        return self.kernel == "linear" and self._coef.shape[1] > self.support_vectors_.shape[0]
 
     @property
     def dual_coef_(self) -> Floats:
         """The support vectors' coefficients, with a row for each pair of classes."""
         check_is_fitted(self, "intercept_")
-        coef = self._coef[:, :0] if self._keeps_weights() else self._coef
+        coef = self._coef[:, :0] if self._holds_weights() else self._coef
         return coef.toarray() if sparse.issparse(coef) else coef
 
     @property
@@ -176,8 +191,11 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_is_fitted(self, "intercept_")
         if self.kernel != "linear":
             raise AttributeError("coef_ exists only with kernel='linear'.")
-        coef = self._coef if self._keeps_weights() else self._coef @ self.support_vectors_
+        coef = self._weights()
         return coef.toarray() if sparse.issparse(coef) else coef
+
+    def _weights(self) -> Matrix:
+        return self._coef if self._holds_weights() else self._coef @ self.support_vectors_
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return ``f(x) + b``, which is positive for ``classes_[1]``.
@@ -186,10 +204,11 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         fraction between -1/3 and 1/3 that grows with those pairs' scores and so breaks ties.
         """
         check_is_fitted(self, "intercept_")
+        X = named_columns(X)
         rows = validate_data(self, X, accept_sparse="csr", dtype="numeric", reset=False)
         n_classes = len(self.classes_)
         decisions = np.empty((rows.shape[0], n_classes if n_classes > 2 else 1))
-        n_vectors = 0 if self._keeps_weights() else self._coef.shape[1]
+        n_vectors = 0 if self._holds_weights() else self._coef.shape[1]
         for part in blocks(rows.shape[0], n_vectors + len(self.intercept_) + 31):
             decisions[part] = self._decide(rows[part].astype(np.float64, copy=False))
         return decisions[:, 0] if n_classes == 2 else decisions
@@ -206,7 +225,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         return super().score(X, typed_labels(y), sample_weight)
 
     def _decide(self, X: Matrix) -> Floats:
-        if self._keeps_weights():
+        if self._holds_weights():
             columns = X
         elif not self._coef.shape[1]:
             columns = np.empty((X.shape[0], 0))
@@ -220,13 +239,16 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         return pairs.vote(scores, len(self.classes_))
 
     def _check_params(self) -> None:
-        check_number("C", self.C)
+        if not (isinstance(self.C, str) and self.C == "auto"):
+            check_number("C", self.C)
+        if self.n_components is not None:
+            check_count("n_components", self.n_components)
         check_number("tol", self.tol)
         check_number("coef0", self.coef0, low=-math.inf)
         check_count("degree", self.degree, least=0)
         check_count("max_iter", self.max_iter)
         if not isinstance(self.verbose, bool):
-            check_count("verbose", self.verbose, least=0)
+            check_count("verbose", self.verbose, least=diagnosis.QUIET)
         if not callable(self.kernel):
             check_choice("kernel", self.kernel, ["rbf", "linear", "poly", "precomputed"])
         if isinstance(self.gamma, str):
@@ -254,9 +276,10 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise ValueError(f"A precomputed kernel must be a square matrix, got {X.shape}.")
         if len(kept) < X.shape[0]:
             X = X[kept]
+        if not (precomputed or callable(self.kernel)):
+            X = quickest_form(X)
         rng = stream(self.random_state, "centres")
-        n_components = self.get_params(deep=False).get("n_components")
-        centres = draw_centres(codes, n_components, rng)
+        centres = self._draw_centres(codes, rng)
         largest_pair = np.isin(codes, np.argsort(np.bincount(codes))[-2:])
         n_centres = len(centres) if self._shares_centres() else largest_pair[centres].sum()
         self._check_size(X if largest_pair.all() else X[largest_pair], int(n_centres))
@@ -266,7 +289,21 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
             kernel = given_matrix(X, kept, centres)
         else:
             kernel = computed_matrix(self._kernel, X, centres)
-        return TrainingSet(X, codes, self.C * weight, kernel, rng)
+        C = self._choose_C(X.shape[1], pair_weight=2 * weight.sum() / (codes.max() + 1))
+        return TrainingSet(X, codes, C * weight, kernel, rng, C, kept, kept[centres])
+
+    def _draw_centres(self, codes: Indices, rng: np.random.RandomState) -> Indices:
+        return draw_centres(codes, self.n_components, rng)
+
+    def _stated_C(self) -> float:
+        return self._usual_C if self.C == "auto" else float(self.C)
+
+    def _choose_C(self, n_features: int, pair_weight: float) -> float:
+        """With few rows for each column, a large C lets a linear model learn every wrong label."""
+        if self.C == "auto" and self.kernel == "linear":
+            suited = pair_weight / (ROWS_FOR_UNIT_C * n_features)
+            return min(max(suited, LEAST_AUTO_C), self._usual_C)
+        return self._stated_C()
 
     def _check_classes_fit(self, X: Matrix, n_classes: int) -> None:
         """Every pair's fit leaves its record, margins and coefficients, and these get copied."""
@@ -303,7 +340,9 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise ValueError("The kernel returned NaN or infinity. Scale the features.")
         return values.astype(np.float64, copy=False)
 
-    def _store_history(self, solutions: list[Solution]) -> None:
+    def _store_history(self, fits: list[PairFit]) -> None:
+        solutions = [fit.solution for fit in fits]
+        self.C_: Any = fits[0].C if len(fits) == 1 else np.array([fit.C for fit in fits])
         objectives = np.array([solution.objective for solution in solutions])
         paths = [np.array(solution.path) for solution in solutions]
         self.objective_: Any = float(objectives[0]) if len(solutions) == 1 else objectives
@@ -322,19 +361,19 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         precomputed = self.kernel == "precomputed"
         self.support_vectors_ = np.empty((0, 0)) if precomputed else X[self.support_]
 
-    def _warn_of_trouble(
-        self, X: Matrix, kept: Indices, data: TrainingSet, fits: list[PairFit]
-    ) -> None:
+    def _warn_of_trouble(self, X: Matrix, data: TrainingSet, fits: list[PairFit]) -> None:
         name = type(self).__name__
-        lost = None if isinstance(self.C, diagnosis.TrialValue) else self._lost(X, kept, data, fits)
+        lost = None if self.verbose == diagnosis.QUIET else self._lost(X, data, fits)
         if lost:
             cause = diagnosis.likely_cause(fits, data.kernel, self.kernel == "rbf")
             warn(f"{name} {lost}. {cause or self._remedy()}.")
         reasons = [fit.solution.warning for fit in fits if fit.solution.warning]
-        for reason in dict.fromkeys(reasons):
-            warn(f"{name} kept its best model so far: {reason}.", ConvergenceWarning)
+        if reasons:
+            where = f" for {len(reasons)} of {len(fits)} pairs of classes. In the first of them,"
+            message = f"kept its best model so far{where if len(fits) > 1 else ':'} {reasons[0]}"
+            warn(f"{name} {message}.", ConvergenceWarning)
 
-    def _lost(self, X: Matrix, kept: Indices, data: TrainingSet, fits: list[PairFit]) -> str | None:
+    def _lost(self, X: Matrix, data: TrainingSet, fits: list[PairFit]) -> str | None:
         """Say which classes the model has lost, if any."""
         if not any(len(fit.columns) for fit in fits):
             return "found no support vectors, so it predicts one class for every row"
@@ -342,21 +381,18 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
             one_class = diagnosis.predicts_one_class(data.classes, fits[0])
             return "predicts one class for every training row" if one_class else None
         beaten = pairs.flag_rows(X.shape[0], [fit.rows[fit.solution.margins <= 0] for fit in fits])
-        lost = diagnosis.lost_classes(
-            kept, data.classes, beaten, lambda rows: self._decide(X[rows]).argmax(axis=1)
-        )
+        lost = diagnosis.lost_classes(data, beaten, lambda rows: self._decide(X[rows]).argmax(1))
         names = ", ".join(map(repr, self.classes_[lost].tolist()))
         return f"never predicts the class {names}, even on its own rows" if lost else None
 
     def _remedy(self) -> str:
         """Say what to change when the penalty outweighs all that a boundary would gain."""
-        n_components = getattr(self, "n_components", None)
-        if n_components and n_components < 2 * len(self.classes_):
-            return f"Raise n_components (now {n_components}) to several for each class"
-        return f"Raise C (now {self.C:g})"
+        if self.n_components and self.n_components < 2 * len(self.classes_):
+            return f"Raise n_components (now {self.n_components}) to several for each class"
+        return f"Raise C (now {np.min(self.C_):g})"
 
     def _report(self, message: str) -> None:
-        if self.verbose:
+        if self.verbose > 0:
             print(f"[{type(self).__name__}] {message}", flush=True)
 
     def __sklearn_tags__(self) -> Tags:

@@ -11,13 +11,7 @@ from robustsvm.kernels import KernelMatrix, blocks
 from robustsvm.solvers.solution import Solution
 
 ENOUGH_ROWS = 5  # a smaller class may be lost without any fault of the settings
-
-
-class TrialValue(float):
-    """A value that a search is trying. A fit with such a C keeps quiet about lost classes.
-
-    The final fit will tell of them. Unlike a warning filter, this affects no other thread.
-    """
+QUIET = -1  # the value of verbose under which a fit does not look for lost classes
 
 
 def predicts_one_class(classes: Indices, fit: PairFit) -> bool:
@@ -34,12 +28,14 @@ def least_recall(pair: TrainingSet, solution: Solution) -> float:
 
 
 def lost_classes(
-    rows: Indices, classes: Indices, beaten: Mask, predict: Callable[[Indices], Indices]
+    data: TrainingSet, beaten: Mask, predict: Callable[[Indices], Indices]
 ) -> list[int]:
     """Return the classes with enough rows that are predicted for none of those rows.
 
     A row that no pair has ``beaten`` has every vote, which settles the matter for most classes.
     """
+    rows = data.row_origins
+    classes = data.classes
     lost = []
     for code in np.setdiff1d(classes, classes[~beaten[rows]]).tolist():
         members = rows[classes == code]

@@ -7,7 +7,6 @@ from robustsvm._utils.typing import Matrix
 from robustsvm.estimators.base import KernelClassifier
 from robustsvm.estimators.training_set import TrainingSet
 from robustsvm.solvers.lp.hinge_lp import HingeLP
-from robustsvm.solvers.lp.small_lp import MOST_ROWS, SmallLP
 from robustsvm.solvers.solution import Solution
 
 # Only working centres take memory. Up front we allow for this many, and check again as they grow.
@@ -28,9 +27,11 @@ class LPSVC(KernelClassifier):
 
     Parameters
     ----------
-    C : float, default=4.0
-        The price of a unit of loss. Larger values give more support vectors. On standardised
-        features the default is about as accurate as ``SVC``'s ``C=1``.
+    C : float or "auto", default="auto"
+        The price of a unit of loss. Larger values give more support vectors. "auto" is 4, which on
+        standardised features is about as accurate as ``SVC``'s ``C=1``. A linear model with few
+        rows for each column needs less: there "auto" is the number of rows in an average pair of
+        classes, divided by four times the number of columns, and kept between 1.6 and 4.
     kernel : {"rbf", "linear", "poly", "precomputed"} or callable, default="rbf"
         A callable takes two sets of rows and returns their kernel matrix.
     gamma : float, "scale" or "auto", default="scale"
@@ -50,7 +51,8 @@ class LPSVC(KernelClassifier):
     tol : float, default=1e-6
         The relative duality gap to certify. A larger one raises ``ConvergenceWarning``.
     verbose : int, default=0
-        Print progress.
+        1 prints progress. -1 leaves out the warning that a model never predicts some class, which
+        suits the trial fits of a search.
     random_state : int, RandomState or None, default=None
         Seeds the draw of centres.
 
@@ -70,6 +72,8 @@ class LPSVC(KernelClassifier):
         With the linear kernel only: the scores are ``X @ coef_.T + intercept_``.
     intercept_ : ndarray of shape (n_pairs,)
         The offset b.
+    C_ : float, or ndarray of shape (n_pairs,)
+        The value of C that was used. It is larger for a pair that had to be fitted again.
     gamma_ : float
         The value of gamma that was used.
     objective_ : float, or ndarray of shape (n_pairs,)
@@ -80,8 +84,9 @@ class LPSVC(KernelClassifier):
         The iterations taken, of the kind that ``max_iter`` counts.
     """
 
-    C: float = 4.0
-    n_components: int | None = None
+    _usual_C = 4.0
+
+    C: float | str = "auto"
 
     def _check_size(self, X: Matrix, n_centres: int) -> None:
         what = f"{type(self).__name__} on {X.shape[0]:,} rows with {n_centres:,} centres"
@@ -91,6 +96,4 @@ class LPSVC(KernelClassifier):
         return self._lp(data).solve(max_rounds=self.max_iter, report=self._report)
 
     def _lp(self, data: TrainingSet) -> HingeLP:
-        is_small_pair = len(self.classes_) > 2 and len(data.y) <= MOST_ROWS
-        kind = SmallLP if is_small_pair else HingeLP
-        return kind(data.kernel, data.y, data.cost, self.tol, data.X)
+        return HingeLP(data.kernel, data.y, data.cost, self.tol, data.X)

@@ -19,6 +19,7 @@ class PairFit(NamedTuple):
     solution: Solution
     rows: Indices  # the caller's row for each of its margins
     columns: Indices  # the caller's row, or else feature, for each of its coefficients
+    C: float
 
 
 def class_pairs(n_classes: int) -> Indices:

@@ -1,6 +1,6 @@
 """What the two ramp classifiers share: the cap, the choice of starts, and the rows given up."""
 
-from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,19 +18,17 @@ from robustsvm.solvers.solution import ZERO_MARGIN, Solution, flat_model, heavie
 # A row this many typical distances from the median costs the solvers all of their digits.
 REMOTE = 1e6
 
+Descent = Callable[[TrainingSet, list[Start]], Solution]  # returns the best end of its starts
+
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class RampClassifier(KernelClassifier):
-    """A subclass supplies `_descend`, which solves one two-class problem from given starts."""
+    """A subclass's `_solve` hands its own descent to `_from_starts`."""
 
     init: str = "auto"
     # These two defaults also serve models pickled by 0.1.0, which had neither parameter.
     init_C: float | None = None
     cap: float = 1.0
-
-    @abstractmethod
-    def _descend(self, data: TrainingSet, starts: list[Start]) -> Solution:
-        """Return the best model found from ``starts``."""
 
     def _check_params(self) -> None:
         super()._check_params()
@@ -39,9 +37,10 @@ class RampClassifier(KernelClassifier):
         if self.init_C is not None:
             check_number("init_C", self.init_C)
 
-    def _solve(self, data: TrainingSet) -> Solution:
+    def _from_starts(self, descend: Descent, data: TrainingSet) -> Solution:
+        """Run ``descend`` from the starts that ``init`` asks for."""
         if not self._wants_robust_starts(data):
-            return self._descend(data, [self._start(data)])
+            return descend(data, [self._start(data)])
         # Landmarks and ties follow the rows' order, so that order must not be the caller's.
         order = data.canonical_order(precomputed=self.kernel == "precomputed")
         offsets, distance = starts.locate(data.kernel.among(order))
@@ -50,12 +49,10 @@ class RampClassifier(KernelClassifier):
         inner = data.among(rows)
         cost = self._start_cost(inner)
         trusted = starts.without_suspects(offsets[solvable], distance[solvable], inner.y, cost)
-        return on_all_rows(self._descend(inner, trusted), data, rows, self.cap)
+        return on_all_rows(descend(inner, trusted), data, rows, self.cap)
 
     def _wants_robust_starts(self, data: TrainingSet) -> bool:
-        if self.init != "auto" or self.kernel == "rbf":
-            return self.init == "robust"
-        return self.kernel in ("linear", "poly") or not starts.looks_gaussian(data.kernel)
+        return starts.needs_robust_starts(self.init, self.kernel, data.kernel)
 
     def _start(self, data: TrainingSet) -> Start:
         """Return the start that every row takes part in."""
@@ -65,7 +62,7 @@ class RampClassifier(KernelClassifier):
         return self._start_cost(data)
 
     def _start_cost(self, data: TrainingSet) -> Floats:
-        return data.cost if self.init_C is None else data.cost * (self.init_C / self.C)
+        return data.cost if self.init_C is None else data.cost * (self.init_C / data.C)
 
     def _remedy(self) -> str:
         if self.init == "constant":

@@ -1,5 +1,6 @@
 """The ramp-loss linear programming SVM."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,7 @@ from robustsvm.estimators.ramp_base import REMOTE, RampClassifier
 from robustsvm.estimators.training_set import TrainingSet
 from robustsvm.solvers import DCLoss, HingeLP, Solution, dc_programming, hill_detouring
 from robustsvm.solvers.ramp.concave_form import ConcaveForm
-from robustsvm.solvers.ramp.exact import MOST_ROWS, Certified, exact_search
+from robustsvm.solvers.ramp.exact import MOST_ROWS, Certified, TimeBudget, exact_search
 from robustsvm.solvers.ramp.hill_detour import PAPER_STEPS
 from robustsvm.solvers.ramp.long_detour import detour_search
 from robustsvm.solvers.ramp.starts import Start
@@ -36,9 +37,9 @@ class RampLPSVC(RampClassifier, LPSVC):
 
     Parameters
     ----------
-    C : float, default=6.0
+    C : float or "auto", default="auto"
         The price of a unit of loss. The ramp needs a larger one than the hinge, since giving up
-        on a row is cheap.
+        on a row is cheap. "auto" is as in :class:`LPSVC`, with 6 in place of 4.
     search : {"dc", "paper", "detour", "exact"}, default="dc"
         "dc" is the paper's Algorithm 1, a local descent. "paper" is its Algorithm 2, hill
         detouring. "detour" adds moves of our own to that. "exact" goes on from the detour's result
@@ -63,7 +64,8 @@ class RampLPSVC(RampClassifier, LPSVC):
     epsilon : float, default=1e-6
         The gain that counts as an escape, in units of one row's cost.
     time_limit : float, default=60.0
-        Seconds for each mixed-integer LP of "exact".
+        Seconds for the mixed-integer LP of "exact". With more than two classes, the pairs share
+        them.
     max_iter : int, default=1000
         The most steps in one DC descent.
     tol : float, default=1e-6
@@ -81,7 +83,9 @@ class RampLPSVC(RampClassifier, LPSVC):
         With ``search="exact"``, a certified bound under every model's objective.
     """
 
-    C: float = 6.0
+    _usual_C = 6.0
+
+    C: float | str = "auto"
     search: str = "dc"
     max_detours: int | None = None
     epsilon: float = 1e-6
@@ -108,10 +112,17 @@ class RampLPSVC(RampClassifier, LPSVC):
             )
         super()._check_size(X, n_centres)
 
+    def _fit_pairs(self, data: TrainingSet) -> list[PairFit]:
+        self._budget = TimeBudget(self.time_limit, n_searches=math.comb(len(self.classes_), 2))
+        fits = super()._fit_pairs(data)
+        del self._budget
+        return fits
+
+    def _solve(self, data: TrainingSet) -> Solution:
+        return self._from_starts(self._descend, data)
+
     def _descend(self, data: TrainingSet, starts: list[Start]) -> Solution:
         lp = self._lp(data)
-        if self.search != "dc":  # the searches read the basis of our own simplex method
-            lp = HingeLP(data.kernel, data.y, data.cost, self.tol, data.X)
         loss = DCLoss.ramp(self.cap)
         optimum = dc_programming(lp, loss, starts, max_iter=self.max_iter, report=self._report)
         return self._search(lp, optimum, data.rng)
@@ -135,7 +146,7 @@ class RampLPSVC(RampClassifier, LPSVC):
         )
         if self.search == "detour":
             return optimum
-        return exact_search(lp, optimum, self.time_limit, self.max_iter, self._report)
+        return exact_search(lp, optimum, self._budget, self.max_iter, self._report)
 
     def _store(self, X: Matrix, fits: list[PairFit]) -> None:
         solutions = [fit.solution for fit in fits]

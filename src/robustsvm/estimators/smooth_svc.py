@@ -57,7 +57,6 @@ class SmoothSVC(KernelClassifier):
         two classes, the rows that at least half of their pairs removed.
     """
 
-    n_components: int | None = None
     loss: str = "hinge"
     outlier_ratio: float = 0.0
     filtering: str = "trimmed"
@@ -110,10 +109,10 @@ class SmoothSVC(KernelClassifier):
         n_classes = len(self.classes_)
         removed = [fits[0].rows[:0]]
         capped = set()
-        for (solution, rows, _), pair in zip(fits, class_pairs(n_classes), strict=True):
-            if isinstance(solution, Filtered):
-                removed.append(rows[solution.removed])
-                capped.update(pair[list(solution.capped)].tolist())
+        for fit, pair in zip(fits, class_pairs(n_classes), strict=True):
+            if isinstance(fit.solution, Filtered):
+                removed.append(fit.rows[fit.solution.removed])
+                capped.update(pair[list(fit.solution.capped)].tolist())
         self.outlier_mask_ = flag_rows(X.shape[0], removed, least=(n_classes - 1) / 2)
         if capped:
             names = ", ".join(map(repr, self.classes_[sorted(capped)].tolist()))

@@ -1,16 +1,18 @@
 """The rows as a solver sees them, with their kernel matrix and centres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from robustsvm._utils.limits import spare_floats
 from robustsvm._utils.random import fixed_draws
 from robustsvm._utils.typing import Floats, Indices, Matrix
-from robustsvm._utils.validation import check_count
 from robustsvm.kernels import HELD_ENTRIES, Kernel, KernelMatrix, Selection, blocks
 from robustsvm.solvers.lp.copies import likely_originals
+
+SPARSE_OVERHEAD = 100_000  # of a sparse product, in cells of a dense one
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,9 @@ class TrainingSet:
     cost: Floats  # C times the row's weight
     kernel: KernelMatrix
     rng: np.random.RandomState
+    C: float
+    row_origins: Indices  # each row's position among those that the caller gave
+    centre_origins: Indices  # likewise for each centre
 
     @cached_property
     def y(self) -> Floats:
@@ -31,7 +36,16 @@ class TrainingSet:
     def among(self, rows: Indices, more_centres: Indices | None = None) -> "TrainingSet":
         """Return some ``rows``, with the centres among them and any ``more_centres``."""
         kernel = self.kernel.among(rows, more_centres)
-        return TrainingSet(self.X[rows], self.classes[rows], self.cost[rows], kernel, self.rng)
+        listed = rows if more_centres is None else np.append(rows, more_centres)
+        return replace(
+            self,
+            X=self.X[rows],
+            classes=self.classes[rows],
+            cost=self.cost[rows],
+            kernel=kernel,
+            row_origins=self.row_origins[rows],
+            centre_origins=self.row_origins[listed[kernel.centres]],
+        )
 
     def canonical_order(self, precomputed: bool) -> Indices:
         """Return the rows in an order that depends on what they hold, not on how they came."""
@@ -60,10 +74,19 @@ class TrainingSet:
         return first
 
 
+def quickest_form(X: Matrix) -> Matrix:
+    """Return the rows dense or sparse, whichever multiplies faster, however they came."""
+    n_cells = X.shape[0] * X.shape[1]
+    n_filled = X.count_nonzero() if sparse.issparse(X) else np.count_nonzero(X)
+    if 10 * n_filled + SPARSE_OVERHEAD < n_cells:
+        return sparse.csr_array(X)
+    if sparse.issparse(X):
+        return X.toarray() if spare_floats(8 * n_cells) else sparse.csr_array(X)
+    return X
+
+
 def draw_centres(classes: Indices, n_components: int | None, rng: np.random.RandomState) -> Indices:
     """Draw rows at random, one of each class first: in the LP a centre can only back its class."""
-    if n_components is not None:
-        check_count("n_components", n_components)
     if n_components is None or n_components >= len(classes):
         return np.arange(len(classes))
     order = rng.permutation(len(classes))

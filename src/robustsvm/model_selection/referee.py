@@ -7,11 +7,22 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from robustsvm._utils.typing import Floats
-from robustsvm.estimators.diagnosis import TrialValue
+from robustsvm.estimators.base import KernelClassifier
+from robustsvm.estimators.diagnosis import QUIET
 from robustsvm.model_selection.design import best_first
 from robustsvm.model_selection.lp_design import best_row, clearly_below
 
 Results = dict[str, Any]  # as cv_results_
+
+
+def trial_settings(estimator: Any) -> dict[str, int]:
+    """Return the settings that keep a trial quiet about lost classes. The final fit will tell."""
+    parts = {f"{name}__": part for name, part in estimator.get_params().items()} | {"": estimator}
+    return {
+        f"{prefix}verbose": QUIET
+        for prefix, part in parts.items()
+        if isinstance(part, KernelClassifier) and not part.verbose
+    }
 
 
 class ConstantCheck:
@@ -29,8 +40,7 @@ class ConstantCheck:
             return False
         key = tuple(point.values())
         if key not in self._answers:
-            trial = {name: TrialValue(value) for name, value in point.items()}
-            model = clone(self.estimator).set_params(**trial)
+            model = clone(self.estimator).set_params(**point, **trial_settings(self.estimator))
             predicted = model.fit(self.X, self.y, **self.fit_params).predict(self.X)
             self._answers[key] = bool((predicted == predicted[0]).all())
         return self._answers[key]

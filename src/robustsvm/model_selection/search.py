@@ -16,7 +16,6 @@ from sklearn.utils.metadata_routing import process_routing
 from robustsvm._utils.rollback import all_or_nothing
 from robustsvm._utils.typing import Floats
 from robustsvm._utils.validation import check_choice, check_number
-from robustsvm.estimators.diagnosis import TrialValue
 from robustsvm.estimators.lpsvc import LPSVC
 from robustsvm.kernels import scale_gamma
 from robustsvm.model_selection.design import (
@@ -28,7 +27,7 @@ from robustsvm.model_selection.design import (
     nested_design,
 )
 from robustsvm.model_selection.lp_design import Race, lp_ranges
-from robustsvm.model_selection.referee import ConstantCheck, Referee, Results
+from robustsvm.model_selection.referee import ConstantCheck, Referee, Results, trial_settings
 
 
 class UniformDesignSearchCV(GridSearchCV):
@@ -202,16 +201,17 @@ class _Stages:
 
     def _evaluate(self, points: list[Point]) -> Results:
         """Score some points, and return the results of every point so far."""
-        candidates: list[dict[str, float]] = [
-            dict(zip(self.names, map(TrialValue, point), strict=True)) for point in points
-        ]
+        quiet = trial_settings(self.search.estimator)
+        candidates = [dict(zip(self.names, point, strict=True)) | quiet for point in points]
         options = {"cv": self.folds, "more_results": {"stage": [self.stage] * len(points)}}
         with _task(self.search, self.task, "batch", n_points=len(points)) as batch:
             if batch is not None:
                 options["callback_ctx"] = batch
             results = self.evaluate_candidates(candidates, **options)
-        for candidate, point in zip(candidates, points, strict=True):  # the results hold these
-            candidate.update(zip(self.names, point, strict=True))
+        for name in quiet:  # the results, and so the final fit, must hold only C and gamma
+            del results[f"param_{name}"]
+            for candidate in candidates:
+                del candidate[name]
         return results
 
 

@@ -1,4 +1,4 @@
-"""One of our five classifiers as plain data, and back."""
+"""One of our classifiers as plain data, and back."""
 
 from typing import Any
 
@@ -11,8 +11,9 @@ from robustsvm._utils.typing import Matrix
 from robustsvm._utils.validation import check_choice
 from robustsvm.audit.classifier.robust_svc import RobustSVC
 from robustsvm.audit.flip_model import even_transition
+from robustsvm.estimators.loss_svc import LossSVC
 from robustsvm.estimators.lpsvc import LPSVC
-from robustsvm.estimators.pairs import class_pairs
+from robustsvm.estimators.pairs import class_pairs, compact
 from robustsvm.estimators.ramp_lpsvc import RampLPSVC
 from robustsvm.estimators.ramp_svc import RampSVC
 from robustsvm.estimators.smooth_svc import SmoothSVC
@@ -28,6 +29,11 @@ OTHER_MODELS = (
 
 
 def describe_classifier(model: Any) -> Content:
+    if isinstance(model, LossSVC):
+        raise TypeError(
+            "A LossSVC's loss is a function, which a model file cannot hold. Use joblib.dump, if "
+            "everyone who opens the file can trust it, and define the loss with def in a module."
+        )
     if type(model) not in ESTIMATORS.values():
         raise TypeError(
             f"save_model takes one of {', '.join(ESTIMATORS)}, not a {type(model).__name__}. It "
@@ -79,8 +85,6 @@ def _describe_params(model: Any) -> Content:
         params["class_weight"] = list(params["class_weight"].items())
     if isinstance(params["random_state"], np.random.RandomState):
         params["random_state"] = None
-    if isinstance(model, RampSVC) and model.n_components is None:  # which 0.3.0 would refuse
-        del params["n_components"]
     if params.get("time_limit") == np.inf:  # JSON has no such number
         params["time_limit"] = "inf"
     return params
@@ -107,17 +111,15 @@ def _read_classes(content: Content) -> NDArray[Any]:
 
 
 def _describe_kernel(model: Any) -> Content:
-    content = {"gamma": model.gamma_, "dual_coef": _describe_rows(model._coef)}
-    if model._keeps_weights():
-        content["coef"] = content["dual_coef"]
-        content["dual_coef"] = model.dual_coef_
+    content = {"gamma": model.gamma_}
     if len(model.classes_) > 2 and not model._against_the_rest:
         content["pairs"] = class_pairs(len(model.classes_))
+    if model.kernel == "linear":
+        return content | {"coef": _describe_rows(compact(model._weights()))}
+    content["dual_coef"] = _describe_rows(model._coef)
     if model.kernel == "precomputed":
-        content["support"] = model.support_
-    else:
-        content["support_vectors"] = _describe_rows(model.support_vectors_)
-    return content
+        return content | {"support": model.support_}
+    return content | {"support_vectors": _describe_rows(model.support_vectors_)}
 
 
 def _restore_kernel(model: Any, content: Content) -> None:
@@ -129,11 +131,14 @@ def _restore_kernel(model: Any, content: Content) -> None:
         fields.numbers(params, "coef0")
     model.gamma_ = float(fields.positive_numbers(content, "gamma"))
     n_scores = len(model.intercept_)
-    n_centres = _count_centres(content)
     width = model.n_features_in_
-    model._coef = _read_rows(content, "dual_coef", n_scores, n_centres)
-    if model._keeps_weights():
+    # Up to format 3, only SmoothSVC stored a linear model by its weights.
+    if model._keeps_weights() or (model.kernel == "linear" and "coef" in content):
         model._coef = _read_rows(content, "coef", n_scores, width)
+        model.support_vectors_ = np.empty((0, width))
+        return
+    n_centres = _count_centres(content)
+    model._coef = _read_rows(content, "dual_coef", n_scores, n_centres)
     if model.kernel == "precomputed":
         model.support_ = fields.indices(content, "support", n_centres, below=width)
         model.support_vectors_ = np.empty((0, 0))

@@ -13,20 +13,16 @@ from robustsvm.saving.fields import Content
 from robustsvm.saving.pipeline import describe_model, rebuild_model
 
 FORMAT = "robustsvm model"
-FORMAT_VERSION = 3
-# A reader of an earlier version would pass over these keys, and predict wrongly.
-NEW_KEYS = {
-    2: {"step", "class_factors", "literal", "any_script"},
-    3: {"pairs", "normalizer", "word_weights", "decimal"},
-}
+FORMAT_VERSION = 4
 
 
 def save_model(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
     """Write a fitted model's parameters, and what it needs to predict, to a JSON file.
 
     The file is replaced whole or not at all, and keeps its permissions. It holds the support
-    vectors, which are training rows, the columns' scales, and a `RobustSVC`'s common categories
-    and words. It holds neither the rows' labels nor their index.
+    vectors, which are training rows, or for a linear model only its weights. It also holds the
+    columns' scales, and a `RobustSVC`'s common categories and words. It holds neither the rows'
+    labels nor their index.
 
     Parameters
     ----------
@@ -42,7 +38,7 @@ def save_model(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
         rebuild_model(description)
     except ValueError as error:
         raise ValueError(f"The model was not saved, since it would not load: {error}") from None
-    content = {"format": FORMAT, "format_version": _least_version(description), **description}
+    content = {"format": FORMAT, "format_version": FORMAT_VERSION, **description}
     content["checksum"] = _checksum(content)
     lines = [f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in content.items()]
     write_atomically(Path(path), "{\n" + ",\n".join(lines) + "\n}\n")
@@ -84,14 +80,6 @@ def _read(path: str | os.PathLike[str]) -> Content:
     if checksum != _checksum(content):
         raise ValueError(f"{path} is damaged or was edited: it does not match its checksum.")
     return content
-
-
-def _least_version(content: Content) -> int:
-    """Return the oldest version that holds the model, so that older readers can open it."""
-    keys = set(content).union(*content.get("columns", []))
-    if content["estimator"] == "RampSVC" and "n_components" in content["params"]:
-        return 3
-    return max((version for version, new in NEW_KEYS.items() if keys & new), default=1)
 
 
 def _plain(value: Any) -> Any:

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime
 from scipy.special import expit
 from sklearn.svm import SVC
 
 from robustsvm import RampSVC
-from robustsvm.experiments.map.other_losses import CorrectedLogistic, SigmoidLoss, UnhingedLoss
+from robustsvm.experiments.map.other_losses import CorrectedLogistic, UnhingedLoss
 
 
 @pytest.fixture
@@ -18,28 +17,16 @@ def table():
 
 
 def test_the_corrected_logistic_recovers_the_rates_and_the_weights(table):
-    model = CorrectedLogistic(C=100).fit(*table)
+    model = CorrectedLogistic(kernel="linear", C=100).fit(*table)
     assert model.rates_ == pytest.approx([0, 0.3], abs=0.03)
-    assert model.coef_ == pytest.approx([4, -2], rel=0.2)
-
-
-def test_the_sigmoid_fit_is_a_stationary_point(table):
-    X, y = (part[:200] for part in table)
-    model = SigmoidLoss(C=0.5).fit(X, y)
-
-    def objective(z):
-        margins = (2 * y - 1) * (X @ z[:2] + z[2])
-        return z[:2] @ z[:2] / 2 + 0.5 * np.sum(1 - np.tanh(margins))
-
-    gradient = approx_fprime(np.append(model.coef_, model.intercept_), objective)
-    assert np.abs(gradient).max() < 0.01 * np.abs(approx_fprime(np.zeros(3), objective)).max()
+    assert model.coef_[0] == pytest.approx([4, -2], rel=0.2)
 
 
 def test_the_unhinged_model_joins_the_means_and_takes_the_best_offset(table):
     X, y = (part[:200] for part in table)
-    model = UnhingedLoss().fit(X, y)
+    model = UnhingedLoss(kernel="linear").fit(X, y)
     between = X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)
-    assert model.coef_ / model.coef_[0] == pytest.approx(between / between[0])
+    assert model.coef_[0] / model.coef_[0, 0] == pytest.approx(between / between[0])
     scores = X @ between
     assert model.score(X, y) == max(np.mean((scores > cut) == y) for cut in scores)
 

@@ -8,16 +8,22 @@ from sklearn.svm import SVC, SVR
 
 from robustsvm import kernels, reference
 from robustsvm.estimators.training_set import computed_matrix
-from robustsvm.solvers.qp import kernel_space, working_set
+from robustsvm.solvers.qp import kernel_space, linear_space, working_set
 from robustsvm.solvers.qp.dual import Box
 from robustsvm.solvers.qp.kernel_space import KernelSpace
-from robustsvm.solvers.qp.sparse_space import SparseSpace
-from robustsvm.solvers.qp.weight_space import WeightSpace
+from robustsvm.solvers.qp.linear_space import LinearSpace
 from robustsvm.solvers.ramp.cccp import RampProblem
 from robustsvm.solvers.solution import flat_model
 
 ROWS = 120
-SPACES = ["rbf", "linear", "weights", "sparse weights", "gradients"]
+SPACES = ["rbf", "linear", "weights", "sparse weights", "wide weights", "gradients"]
+
+
+@pytest.fixture(autouse=True)
+def few_rows_for_newton(request, monkeypatch):
+    if "name" in request.fixturenames:
+        monkeypatch.setattr(linear_space, "NEWTON_WORK", 0)
+        monkeypatch.setattr(linear_space, "NEWTON_ROWS", 30)
 
 
 def table(seed):
@@ -32,14 +38,17 @@ def cramped(name, X):
     """Return a space whose working sets and cache hold few rows, and its kernel matrix."""
     kernel = kernels.rbf if name == "rbf" else kernels.linear
     if name.endswith("weights"):
-        space = WeightSpace(sparse.csr_array(X) if name == "sparse weights" else X)
+        turned = X @ np.linalg.qr(np.random.default_rng(0).normal(size=(50, 3)))[0].T
+        rows = {"weights": X, "sparse weights": sparse.csr_array(X), "wide weights": turned}[name]
+        space = LinearSpace(rows)
     elif name == "gradients":
-        space = SparseSpace(X)
+        space = LinearSpace(sparse.csr_array(X))
+        space._entries_left = np.inf
     else:
         matrix = computed_matrix(kernel, X, np.arange(ROWS))
         matrix.whole = None
         space = KernelSpace(matrix, spare_entries=20 * ROWS)
-    space.most_rows = 30
+        space.most_rows = 30
     return space, kernel(X, X)
 
 
@@ -75,13 +84,14 @@ def test_a_box_about_zero_gives_regression_on_the_labels(name):
     assert_allclose(y * found.margins, expected, atol=1e-3)
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_small_table_goes_on_from_a_run_that_was_cut_short(monkeypatch):
     X, y, cost = table(1)
     cost += 0.1
     space = KernelSpace(computed_matrix(kernels.linear, X, np.arange(ROWS)))
     monkeypatch.setattr(kernel_space, "RUN_WORK", 80_000)
     assert space.whole_table(y, cost, 1e-6).warning
-    found = RampProblem(space, y, cost).hinge(cost)
+    found = RampProblem(space, y, cost, at_once=True).hinge(cost)
     expected = SVC(kernel="linear", tol=1e-8).fit(X, y, cost).decision_function(X)
     assert found.warning is None
     assert_allclose(y * found.margins, expected, atol=1e-3)
@@ -101,7 +111,7 @@ def test_the_weights_close_the_duality_gap_at_any_scale(scale, C):
     X *= scale
     cost *= C
     found = working_set.solve(
-        WeightSpace(X), y, Box.of_hinge(y, cost), 1e-6, flat_model(ROWS, y, 0.0)
+        LinearSpace(X), y, Box.of_hinge(y, cost), 1e-6, flat_model(ROWS, y, 0.0)
     )
     weights = found.coef @ X
     primal = weights @ weights / 2 + cost @ np.maximum(1 - y * (X @ weights + found.intercept), 0)

@@ -14,9 +14,10 @@ from sklearn.preprocessing import (
 )
 from sklearn.svm import SVC
 
-from robustsvm import RampLPSVC, RampSVC, SmoothSVC
+from robustsvm import LossSVC, RampLPSVC, RampSVC, SmoothSVC
+from robustsvm._utils.typing import Floats, Indices
 from robustsvm.experiments.map.controls import DropFarRows, mend_far_cells
-from robustsvm.experiments.map.other_losses import CorrectedLogistic, SigmoidLoss, UnhingedLoss
+from robustsvm.experiments.map.other_losses import CorrectedLogistic, UnhingedLoss, sigmoid
 
 # Each list starts in its middle, and a later value must win by more than MARGIN of accuracy.
 COSTS = {"linear": [0.3, 0.04, 2.0, 0.005, 15.0], "rbf": [3.0, 30.0, 0.3, 300.0]}
@@ -62,9 +63,9 @@ def book_methods(kernel: str, n_features: int) -> dict[str, Any]:
         "cap 2, usual scaler": _tuned(wide_ramp, shrunken),
         "LP ramp": _robust(RampLPSVC(**shared, cap=1), lp_grid),
         "filtered SSVM": _robust(smooth, grid | {"outlier_ratio": [0.05, 0.2]}),
-        "sigmoid loss": _robust(SigmoidLoss(kernel), grid),
-        "unhinged loss": _robust(UnhingedLoss(kernel), widths),
-        "corrected logistic": _robust(CorrectedLogistic(kernel), grid),
+        "sigmoid loss": _robust(LossSVC(sigmoid, kernel=kernel, tol=1e-5), grid),
+        "unhinged loss": _robust(UnhingedLoss(kernel=kernel), widths),
+        "corrected logistic": _robust(CorrectedLogistic(kernel=kernel, tol=1e-5), grid),
     }
     left_out = () if kernel == "linear" else ONLY_LINEAR
     return {name: method for name, method in methods.items() if name not in left_out}
@@ -76,7 +77,14 @@ def _robust(estimator: Any, grid: dict[str, list[float]]) -> Any:
 
 def _tuned(estimator: Any, grid: dict[str, list[float]]) -> GridSearchCV:
     # The rows come shuffled.
-    return GridSearchCV(estimator, grid, cv=3, refit=first_good_point, error_score="raise")
+    return GridSearchCV(
+        estimator, grid, scoring=accuracy, cv=3, refit=first_good_point, error_score="raise"
+    )
+
+
+def accuracy(model: Any, X: Floats, y: Indices) -> float:
+    """scikit-learn's own scorer takes as long to check so few labels as LIBSVM takes to fit."""
+    return float(np.mean(model.predict(X) == y))
 
 
 def first_good_point(results: dict[str, Any]) -> int:

@@ -3,10 +3,11 @@
 Nothing can stop LIBSVM once it has started, so each run is held to about a second.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.svm import _libsvm
+from sklearn import config_context
+from sklearn.svm import SVC, SVR
 
 from robustsvm._utils.typing import Floats, Indices
 from robustsvm.kernels import KernelMatrix, blocks
@@ -14,16 +15,16 @@ from robustsvm.solvers.qp.row_cache import RowCache
 from robustsvm.solvers.qp.working_set import Part
 from robustsvm.solvers.solution import Solution
 
-C_SVC = 0  # LIBSVM's codes for its models
-EPSILON_SVR = 3
-SMALL = 2000  # the rows of a table that LIBSVM takes whole
 WORKING_ROWS = 1500
 WORKING_ENTRIES = 13e6  # the most that a working set's matrices take, with LIBSVM's own
 CACHED_ENTRIES = 50e6  # 400 MB
 # LIBSVM's own limit. scikit-learn lifts it, and a badly scaled kernel then crawls for hours.
+# A solve may spend this many for each 2,000 rows.
 MOST_ITERATIONS = 10_000_000
 LEAST_COUNTED = 10_000  # iterations that any run is charged, so that a stall ends too
 RUN_WORK = 150_000_000  # about the iterations times the variables
+# Each run draws a seed that it has no use for, and NumPy's own stream is the caller's.
+_UNUSED_SEEDS = np.random.RandomState(0)
 
 
 class KernelSpace:
@@ -34,7 +35,7 @@ class KernelSpace:
     def __init__(self, kernel: KernelMatrix, spare_entries: float = CACHED_ENTRIES) -> None:
         self.kernel = kernel
         self.most_rows = WORKING_ROWS
-        self.most_work = MOST_ITERATIONS * max(1, kernel.shape[0] // SMALL)
+        self.most_work = MOST_ITERATIONS * max(1, kernel.shape[0] // 2000)
         self._cache = RowCache(kernel, min(spare_entries, CACHED_ENTRIES))
 
     def scores(self, coef: Floats) -> Floats:
@@ -87,29 +88,34 @@ class _Run(NamedTuple):
     was_cut_short: bool
 
 
-def _libsvm_run(gram: Floats, targets: Floats, cost: Floats, tol: float, tube: float = 0) -> _Run:
-    """Fit ``SVC``'s model, or with a ``tube`` ``SVR``'s, by the compiled call that both make.
+class _Quiet:
+    """A run that is cut short is no news here, and a warning filter would reach other threads."""
 
-    Those classes take ten times longer to check a small problem than to solve it. They also warn
-    of a run that is cut short, and a filter against that would reach into other threads.
-    """
+    def _warn_from_fit_status(self) -> None:
+        pass
+
+
+class _QuietSVC(_Quiet, SVC):
+    pass
+
+
+class _QuietSVR(_Quiet, SVR):
+    pass
+
+
+def _libsvm_run(gram: Floats, targets: Floats, cost: Floats, tol: float, tube: float = 0) -> _Run:
+    """Fit ``SVC``, or with a ``tube`` ``SVR``."""
     work_of_iteration = 700 + len(targets) * (2 if tube else 1)
-    _libsvm.set_verbosity_wrap(0)
-    support, _, _, dual_coef, intercept, _, _, status, n_iter = _libsvm.fit(
-        np.ascontiguousarray(gram),
-        targets,
-        svm_type=EPSILON_SVR if tube else C_SVC,
-        kernel="precomputed",
-        sample_weight=cost,
-        epsilon=tube,
-        tol=tol,
-        cache_size=200.0,
-        max_iter=min(RUN_WORK // work_of_iteration, MOST_ITERATIONS),
-    )
-    sign = 1.0 if tube else -1.0  # LIBSVM's scores favour the first class
+    max_iter = min(RUN_WORK // work_of_iteration, MOST_ITERATIONS)
+    settings: dict[str, Any] = {"kernel": "precomputed", "tol": tol, "max_iter": max_iter}
+    model = _QuietSVR(epsilon=tube, **settings) if tube else _QuietSVC(**settings)
+    model.random_state = _UNUSED_SEEDS
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        model.fit(gram, targets, sample_weight=cost)
     coef = np.zeros(len(targets))
-    coef[support] = sign * dual_coef[0]
-    return _Run(coef, sign * float(intercept[0]), int(n_iter[0]), bool(status))
+    coef[model.support_] = model.dual_coef_[0]
+    n_iter = int(np.sum(model.n_iter_))
+    return _Run(coef, float(model.intercept_[0]), n_iter, bool(model.fit_status_))
 
 
 def _among(gram: Floats, rows: Indices) -> Floats:

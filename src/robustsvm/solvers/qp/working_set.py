@@ -35,9 +35,12 @@ class Part(NamedTuple):
 class Space(Protocol):
     """The rows in feature space: what the working sets need to know of the kernel."""
 
-    most_rows: int  # in a working set
     most_work: int  # in one solve, as `best_change` counts it
     stalled: str  # what to tell the user once that is spent
+
+    @property
+    def most_rows(self) -> int:
+        """The size of the next working set."""
 
     def scores(self, coef: Floats) -> Floats:
         """Return ``K @ coef``."""

@@ -9,12 +9,9 @@ from robustsvm._utils.typing import Floats
 from robustsvm.losses import ramp
 from robustsvm.solvers.qp import working_set
 from robustsvm.solvers.qp.dual import Box
-from robustsvm.solvers.qp.kernel_space import SMALL, KernelSpace
+from robustsvm.solvers.qp.kernel_space import KernelSpace
 from robustsvm.solvers.ramp.starts import Start, lowest
 from robustsvm.solvers.solution import ZERO_MARGIN, Report, Solution, flat_model, silent
-
-RACE_STEPS = 2
-RACE_TOL = 0.1
 
 
 @dataclass(frozen=True)
@@ -26,6 +23,7 @@ class RampProblem:
     cost: Floats
     cap: float = 1.0
     tol: float = 1e-6
+    at_once: bool = False  # whether LIBSVM first tries each step on all of its rows
 
     def hinge(self, cost: Floats, near: Solution | None = None) -> Solution:
         """Return the C-SVM under ``cost``, in which a row of cost 0 takes no part."""
@@ -33,7 +31,7 @@ class RampProblem:
         labels = y[cost > 0]
         if np.ptp(labels) == 0:
             return self.scored(flat_model(len(y), y, float(labels[0])))
-        if isinstance(self.space, KernelSpace) and len(y) <= SMALL:
+        if self.at_once and isinstance(self.space, KernelSpace):
             near = self.space.whole_table(y, cost, self.tol)
             if not near.warning:
                 return self.scored(near)
@@ -96,16 +94,6 @@ def cccp(
     else:
         best = replace(best, warning=f"it reached max_iter={max_iter} steps")
     return replace(best, path=tuple(path), n_iter=n_steps)
-
-
-def race(problem: RampProblem, starts: list[Start]) -> Start:
-    """Take a few rough steps from each start, and return the leader as the only one.
-
-    A large table's descent is long, but a start in a bad valley shows it at once.
-    """
-    rough = replace(problem, tol=max(problem.tol, RACE_TOL))
-    leader = lowest([cccp(rough, start, RACE_STEPS) for start in starts])
-    return problem.hinge(problem.kept_cost(leader), near=leader)
 
 
 def coarse_to_fine(

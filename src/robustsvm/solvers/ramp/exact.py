@@ -1,5 +1,8 @@
 """Certified optima of small ramp-LPSVM problems, as a mixed-integer LP in HiGHS."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import highspy
@@ -24,6 +27,22 @@ class Certified(Solution):
     lower_bound: float
 
 
+class TimeBudget:
+    """Seconds for several searches. What one of them leaves goes to those that follow."""
+
+    def __init__(self, seconds: float, n_searches: int = 1) -> None:
+        self.seconds = seconds
+        self._left = seconds
+        self._n_searches = n_searches
+
+    @contextmanager
+    def next_share(self) -> Iterator[float]:
+        started = time.monotonic()
+        yield max(self._left, 0.0) / max(self._n_searches, 1)
+        self._left -= time.monotonic() - started
+        self._n_searches -= 1
+
+
 def deepest_margins(signed_kernel: Floats, y: Floats, budget: float) -> Floats:
     """Return M such that some optimum has ``u_i >= -M_i``, given an objective of ``budget``.
 
@@ -37,7 +56,7 @@ def deepest_margins(signed_kernel: Floats, y: Floats, budget: float) -> Floats:
 
 
 def exact_search(
-    lp: HingeLP, start: Solution, time_limit: float, max_iter: int = 1000, report: Report = silent
+    lp: HingeLP, start: Solution, budget: TimeBudget, max_iter: int = 1000, report: Report = silent
 ) -> Certified:
     """Minimise (6) over ``(alpha, b, e, omega)``, in the manner of the ramp paper's (3).
 
@@ -47,8 +66,9 @@ def exact_search(
     if highs is None:
         refusal = "the big-M bounds are too large for a certificate; scale the features"
         return _certified(start, lower_bound=0.0, warning=refusal)
-    highs.setOptionValue("time_limit", float(time_limit))
-    run_highs(highs)
+    with budget.next_share() as seconds:
+        highs.setOptionValue("time_limit", float(seconds))
+        run_highs(highs)
 
     status = highs.getModelStatus()
     info = highs.getInfo()
@@ -68,7 +88,7 @@ def exact_search(
     if best.objective - bound <= 10 * lp.tol * best.objective:
         return _certified(best, bound, warning=None)
     if out_of_time:
-        cause = f"it reached time_limit={time_limit:g} seconds"
+        cause = f"it reached time_limit={budget.seconds:g} seconds"
     else:
         cause = f"HiGHS stopped with status {status.name}"
     warning = f"{cause}, with the optimum between {bound:.6g} and {best.objective:.6g}"

@@ -1,5 +1,6 @@
-"""The ramp-SVM with the smooth paper's smoothing, for models that have few unknowns."""
+"""Descents by L-BFGS: on the ramp with the smooth paper's smoothing, or on any other loss."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +9,7 @@ import numpy as np
 from robustsvm._utils.typing import Floats
 from robustsvm.losses import ramp
 from robustsvm.solvers.ramp.starts import Start, lowest
-from robustsvm.solvers.smooth.any_loss import SmoothLossProblem
+from robustsvm.solvers.smooth.any_loss import SmoothLoss, SmoothLossProblem
 from robustsvm.solvers.smooth.newton import FIRST_SHARPNESS
 from robustsvm.solvers.solution import Solution, flat_model
 
@@ -31,7 +32,24 @@ def smooth_ramp_loss(margins: Floats, y: Floats, cap: float) -> tuple[Floats, Fl
     return hinge - excess, hinge_slope - excess_slope
 
 
-def smoothed_descents(
+def descents(
+    problem: SmoothLossProblem,
+    loss: SmoothLoss,
+    cost: Floats,
+    starts: list[Start],
+    tol: float,
+    max_iter: int,
+) -> Iterator[Solution]:
+    """Descend on ``loss`` from each start. Costs stand for the smoothed hinge's fit under them."""
+    zero = flat_model(len(problem.shift), problem.y, 0.0)
+    for start in starts:
+        problem.precondition(cost if isinstance(start, Solution) else start)
+        if not isinstance(start, Solution):
+            start = problem.minimise(smooth_hinge_loss, start, zero, HINGE_TOL, max_iter)
+        yield problem.minimise(loss, cost, start, tol, max_iter)
+
+
+def smoothed_ramp(
     problem: SmoothLossProblem,
     cost: Floats,
     cap: float,
@@ -40,14 +58,8 @@ def smoothed_descents(
     max_iter: int = 1000,
 ) -> Solution:
     """Descend on the smoothed ramp from each start, and return the best end by the true ramp."""
-    zero = flat_model(len(problem.penalty), problem.y, 0.0)
     ends = []
-    for start in starts:
-        problem.precondition(cost if isinstance(start, Solution) else start)
-        if not isinstance(start, Solution):
-            start = problem.minimise(smooth_hinge_loss, start, zero, HINGE_TOL, max_iter)
-        end = problem.minimise(partial(smooth_ramp_loss, cap=cap), cost, start, tol, max_iter)
-        squared_norm = end.coef @ problem.penalty @ end.coef
-        objective = float(squared_norm / 2 + cost @ ramp(1.0 - end.margins, cap))
+    for end in descents(problem, partial(smooth_ramp_loss, cap=cap), cost, starts, tol, max_iter):
+        objective = problem.squared_norm(end) / 2 + float(cost @ ramp(1.0 - end.margins, cap))
         ends.append(replace(end, objective=objective, path=(objective,)))
     return lowest(ends)

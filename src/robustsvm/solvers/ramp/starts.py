@@ -6,7 +6,7 @@ import numpy as np
 
 from robustsvm._utils.random import stream
 from robustsvm._utils.typing import Floats, Indices, Mask
-from robustsvm.kernels import KernelMatrix
+from robustsvm.kernels import Kernel, KernelMatrix
 from robustsvm.solvers.lp.hinge_lp import HingeLP
 from robustsvm.solvers.smooth.filtering import Quota, distance_to_median, paper_filter
 from robustsvm.solvers.smooth.problem import SmoothProblem
@@ -40,6 +40,13 @@ def lowest(optima: list[Solution]) -> Solution:
     bar = min(optimum.objective for optimum in optima)
     bar += 1e-9 * abs(bar)
     return min(optima, key=lambda optimum: max(optimum.objective, bar))
+
+
+def needs_robust_starts(init: str, kernel: str | Kernel, matrix: KernelMatrix) -> bool:
+    """Under "auto" they are needed unless the kernel is Gaussian, by its name or its values."""
+    if init != "auto" or kernel == "rbf":
+        return init == "robust"
+    return kernel in ("linear", "poly") or not looks_gaussian(matrix)
 
 
 def looks_gaussian(kernel: KernelMatrix) -> bool:

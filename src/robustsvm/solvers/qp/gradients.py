@@ -1,11 +1,9 @@
-"""The linear kernel on sparse rows, such as text, with conjugate gradients for the working sets.
+"""A working set of the linear kernel, by conjugate gradients, which only multiply by the rows.
 
-Such rows are nearly orthogonal, so the dual is well conditioned, and no kernel need be formed.
 LIBLINEAR does not serve, since it penalises the intercept and returns no support vectors.
 """
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import brentq
 from sklearn.utils.extmath import row_norms
 
@@ -13,33 +11,20 @@ from robustsvm._utils.typing import Floats, Matrix
 from robustsvm.solvers.qp.dual import Box
 from robustsvm.solvers.qp.working_set import Part
 
-MOST_PRODUCTS = 2000  # for one working set
 DAMPING = 1e-4  # repeated and empty rows make the kernel singular
 LEAST_GAIN = 0.1  # conjugate gradients stop at a step that gains this share of their best step
 
 
-class SparseSpace:
-    """A `Space` that only multiplies by the rows."""
-
-    stalled = "conjugate gradients stopped short of tol; scale the rows or lower C"
-    most_work = 100 * MOST_PRODUCTS
-
-    def __init__(self, X: Matrix) -> None:
-        self.X = sparse.csr_array(X)
-        self.most_rows = X.shape[0]
-        lengths = row_norms(self.X, squared=True)
-        self._rates = 1.0 / np.maximum(lengths, 0.1 * np.median(lengths[lengths > 0]))
-
-    def scores(self, coef: Floats) -> Floats:
-        return self.X @ (coef @ self.X)
-
-    def best_change(self, part: Part) -> tuple[Floats, int]:
-        """Alternate two kinds of step, as Moré and Toraldo (1991) do. Long rows move less."""
-        descent = _Descent(self.X[part.rows], self._rates[part.rows], part.residual, part.room)
-        while descent.n_products < MOST_PRODUCTS and descent.gap() >= part.tol:
-            descent.gradient_step()
-            descent.conjugate_step()
-        return descent.change, max(descent.n_products, MOST_PRODUCTS // 10)
+def best_change(features: Matrix, part: Part, most_products: float) -> tuple[Floats, int]:
+    """Alternate two kinds of step, as Moré and Toraldo (1991) do, and count the products."""
+    lengths = row_norms(features, squared=True)
+    typical = np.median(lengths[lengths > 0]) if lengths.any() else 1.0
+    rates = 1.0 / np.maximum(lengths, 0.1 * typical)  # long rows move less
+    descent = _Descent(features, rates, part.residual, part.room)
+    while descent.n_products < most_products and descent.gap() >= part.tol:
+        descent.gradient_step()
+        descent.conjugate_step(most_products)
+    return descent.change, descent.n_products
 
 
 class _Descent:
@@ -65,7 +50,7 @@ class _Descent:
         # Barzilai and Borwein's rule takes long steps where the dual is flat.
         self._boldness = float(np.clip(move @ (move / self.rates) / curvature, 1e-3, 1e4))
 
-    def conjugate_step(self) -> None:
+    def conjugate_step(self, most_products: float) -> None:
         """Move the rows that are between their bounds, towards their own optimum."""
         rates = self.rates * ((self.change > self.room.low) & (self.change < self.room.high))
         if np.count_nonzero(rates) < 2:
@@ -76,7 +61,7 @@ class _Descent:
         size = error @ direction
         step = np.zeros(len(rates))
         best_gain = 0.0
-        while size > 1e-26 and self.n_products < MOST_PRODUCTS:
+        while size > 1e-26 and self.n_products < most_products:
             effect = self._times_kernel(direction) + DAMPING * direction / self.rates
             length = size / (direction @ effect)
             step += length * direction

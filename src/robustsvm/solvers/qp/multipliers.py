@@ -1,4 +1,4 @@
-"""The linear kernel with few features, with Newton's method on the weights for the working sets.
+"""A working set of the linear kernel, by Newton's method on the weights.
 
 This is the method of multipliers. Given the last round's coefficients, a row's new one is
 ``clip(coef + stiffness * error)``, where the error is its target less ``x . w + b``. That rounds
@@ -12,59 +12,48 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.linalg.lapack import dgeqrf, dpotrf, dpotrs
+from scipy.linalg import lstsq
+from scipy.linalg.lapack import dgeqrf, dpotrf, dpotrs, dpstrf
 from scipy.optimize import brentq
 
 from robustsvm._utils.typing import Floats, Indices, Matrix
+from robustsvm.kernels import linear
 from robustsvm.solvers.qp.dual import Box
 from robustsvm.solvers.qp.working_set import Part
 
-MOST_WORK = 2e9  # the rows of a working set times the features squared
 NARROWING = 5.0
 NARROWEST = 1e-9
 STIFFEST = 1e15  # beyond this, the penalty on the weights is lost in rounding
-MOST_PARTS = 50
 MOST_ROUNDS = 20
 MOST_STEPS = 200
 
 
-def suits_weights(X: Matrix) -> bool:
-    """A Newton step costs the cube of the features, but LIBSVM crawls where rows outnumber them."""
-    n_rows, n_features = X.shape
-    return n_features <= 300 or (not sparse.issparse(X) and n_features <= min(1000, n_rows / 3))
+def best_change(features: Matrix, part: Part) -> Floats:
+    """Narrow the window, round by round, until the working set's gap has closed."""
+    rows, residual, room, tol, likely_error = part
+    features = _in_fewest_columns(features)
+    design = np.column_stack([features, np.ones(len(rows))])
+    stiffest = STIFFEST / np.einsum("ij,ij->i", design, design)
+    change = np.zeros(len(rows))
+    model = lstsq(design, residual - likely_error, cond=1e-13, lapack_driver="gelsy")[0]
+    window = max(float(np.median(np.abs(likely_error))), tol)
+    for _ in range(MOST_ROUNDS):
+        stiffness = np.minimum(room.width / window, stiffest)
+        change, model = _Round(design, room, stiffness).solve(residual, change, model)
+        if room.gap(change, residual - features @ (change @ features)) < tol:
+            break
+        window = max(window / NARROWING, NARROWEST)
+    return change
 
 
-class WeightSpace:
-    """A `Space` in which a model is a weight vector."""
-
-    stalled = "Newton's method stopped short of tol; scale the features or lower C"
-
-    def __init__(self, X: Matrix) -> None:
-        self.X = X
-        self.most_rows = int(MOST_WORK / X.shape[1] ** 2)
-        self.most_work = MOST_PARTS * (1 + X.shape[0] // self.most_rows)
-
-    def scores(self, coef: Floats) -> Floats:
-        used = np.flatnonzero(coef != 0)
-        return self.X @ (coef[used] @ self.X[used])
-
-    def best_change(self, part: Part) -> tuple[Floats, int]:
-        rows, residual, room, tol, likely_error = part
-        features = self.X[rows]
-        if sparse.issparse(features):
-            features = sparse.csr_array(features).toarray()
-        design = np.column_stack([features, np.ones(len(rows))])
-        stiffest = STIFFEST / np.einsum("ij,ij->i", design, design)
-        change = np.zeros(len(rows))
-        model = np.linalg.lstsq(design, residual - likely_error)[0].astype(float)
-        window = max(float(np.median(np.abs(likely_error))), tol)
-        for _ in range(MOST_ROUNDS):
-            stiffness = np.minimum(room.width / window, stiffest)
-            change, model = _Round(design, room, stiffness).solve(residual, change, model)
-            if room.gap(change, residual - features @ (change @ features)) < tol:
-                break
-            window = max(window / NARROWING, NARROWEST)
-        return change, 1
+def _in_fewest_columns(features: Matrix) -> Floats:
+    """Return dense rows with the same inner products, and no more columns than rows."""
+    if features.shape[1] <= features.shape[0]:
+        return features.toarray() if sparse.issparse(features) else features
+    gram = linear(features, features)
+    lengths = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))
+    factor, pivots, rank, _ = dpstrf(gram / np.outer(lengths, lengths), lower=True)
+    return lengths[:, None] * np.tril(factor)[np.argsort(pivots), :rank]
 
 
 @dataclass(frozen=True)
