@@ -90,7 +90,7 @@ NO_ROWS = {"A_ub": None, "b_ub": None}
         ({"G": np.ones((7, 3))}, r"G must have the shape \(any, 4\), got \(7, 3\)"),
         ({"h": np.ones(6)}, r"h must have the shape \(7,\)"),
         ({"c": [1, 2, np.nan, 4]}, "c holds NaN"),
-        ({"b_ub": np.ones((8, 1))}, r"b_ub must have the shape \(8,\)"),
+        ({"b_ub": np.ones((8, 2))}, r"b_ub must have the shape \(8,\)"),
         ({"b_ub": None}, "A_ub and b_ub must be given together"),
         ({"weights": -1}, "weights must not be negative"),
         ({"bounds": [(0, 1)] * 3}, "one pair .* or 4 of them"),

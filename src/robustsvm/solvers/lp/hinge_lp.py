@@ -10,10 +10,16 @@ from numpy.typing import ArrayLike
 from robustsvm._utils.random import fixed_draws
 from robustsvm._utils.threads import one_blas_thread
 from robustsvm._utils.typing import Floats, Indices, Mask, Matrix
-from robustsvm._utils.validation import check_number
+from robustsvm._utils.validation import check_count, check_number
 from robustsvm.kernels import KernelMatrix
 from robustsvm.losses import hinge
-from robustsvm.solvers.arguments import finite_array, non_negative, signs
+from robustsvm.solvers.arguments import (
+    finite_array,
+    finite_matrix,
+    non_negative,
+    one_or_each,
+    signs,
+)
 from robustsvm.solvers.lp.copies import likely_originals
 from robustsvm.solvers.lp.pricing import Pricing
 from robustsvm.solvers.lp.restricted_dual import RestrictedDual
@@ -60,7 +66,7 @@ class HingeLP:
 
     Parameters
     ----------
-    K : array-like of shape (n_samples, n_samples)
+    K : array-like or sparse matrix of shape (n_samples, n_samples)
         The kernel between the training rows. For a linear model, give ``X @ X.T``.
     y : array-like of shape (n_samples,)
         The labels, -1 or +1.
@@ -68,7 +74,7 @@ class HingeLP:
         The price of a unit of loss, for all rows or for each.
     tol : float, default=1e-6
         The relative duality gap to certify.
-    X : array-like, optional
+    X : array-like or sparse matrix, optional
         The features, which serve only to recognise repeated rows and so save time.
     """
 
@@ -86,6 +92,8 @@ class HingeLP:
         self.cost = non_negative("C", C, len(y))
         self.tol = tol
         self.signs = y[kernel.centres]
+        if X is not None and kernel is not K:  # an estimator's rows are checked already
+            X = finite_matrix("X", X, (len(y), None))
         self._X = X
         self._model = (np.zeros(kernel.shape[1]), 0.0, np.zeros(len(y)))  # coef, b and margins
         self._lower = np.zeros(len(y))
@@ -111,7 +119,7 @@ class HingeLP:
 
     def solve(
         self,
-        beta: Floats | float = 0.0,
+        beta: ArrayLike = 0.0,
         *,
         cost: ArrayLike | None = None,
         max_rounds: int = 1000,
@@ -123,7 +131,9 @@ class HingeLP:
         whose cost is 0 takes no part.
         """
         cost = self.cost if cost is None else non_negative("cost", cost, len(self.y))
-        if np.shape(beta) not in [(), self.y.shape] or not np.all(np.abs(beta - 0.5) <= 0.5 + 1e-7):
+        beta = one_or_each("beta", beta, len(self.y))
+        check_count("max_rounds", max_rounds)
+        if np.any(np.abs(beta - 0.5) > 0.5 + 1e-7):
             raise ValueError("beta, the slope of h, must be between 0 and 1 for each row.")
         # Both enter the dual only through its bounds, so the last basis remains a valid start.
         lower = -beta * cost

@@ -2,22 +2,27 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
 
 from robustsvm._utils.typing import Floats
 from robustsvm._utils.validation import check_count
-from robustsvm.solvers.arguments import finite_array
+from robustsvm.solvers.arguments import check_type, finite_array, non_negative
 from robustsvm.solvers.lp.hinge_lp import HingeLP
 from robustsvm.solvers.ramp.dc_loss import RAMP, DCLoss
 from robustsvm.solvers.ramp.starts import Start, lowest
 from robustsvm.solvers.solution import Report, Solution, flat_model, heavier_class, silent
 
+ZERO_WEIGHT = 1e-9  # beside the largest weight
+
 
 def dc_programming(
     lp: HingeLP,
     loss: DCLoss = RAMP,
-    starts: Iterable[Start] | None = None,
+    starts: Iterable[Start] | Start | ArrayLike | None = None,
     *,
     max_iter: int = 1000,
     report: Report = silent,
@@ -34,9 +39,11 @@ def dc_programming(
     loss : DCLoss, default=DCLoss.ramp()
         The hinge less a convex function.
     starts : list, optional
-        Descend from each of these, and return the lowest end. A start is a :class:`Solution`, or
-        an array with a cost for each row, which stands for the hinge fit under those costs.
-        :func:`robust_starts` gives such a list. The default is the hinge fit under ``C``.
+        Descend from each of these, or from a single start, and return the lowest end. A start is
+        a :class:`Solution`, or an array with a cost for each row, which stands for the hinge fit
+        under those costs. :func:`robust_starts` gives such a list. The default is the hinge fit
+        under ``C``. Of a ``Solution`` only ``coef`` and ``intercept`` are used, so it may come
+        from another kernel, another ``C`` or other labels.
     max_iter : int, default=1000
         The most steps in one descent.
     report : callable, optional
@@ -47,18 +54,44 @@ def dc_programming(
     Solution
         Its ``path`` holds the objective at its start and after each step.
     """
+    check_type("lp", lp, HingeLP)
     if not isinstance(loss, DCLoss):
         raise TypeError(f"loss must be a DCLoss(h, slope), got {type(loss).__name__}.")
     check_count("max_iter", max_iter)
+    loss.check_rows(len(lp.y))
     optima = []
-    for start in [lp.cost] if starts is None else starts:
-        model = start if isinstance(start, Solution) else lp.solve(cost=start, report=report)
-        finite_array("A start's coef", model.coef, lp.signs.shape)
-        finite_array("A start's margins", model.margins, lp.y.shape)
+    for start in [lp.cost] if starts is None else _listed(starts):
+        if isinstance(start, Solution):
+            model = _carried_over(start, lp, loss)
+        else:
+            model = lp.solve(cost=non_negative("A start's costs", start, len(lp.y)), report=report)
         optima.append(descend(lp, model, max_iter, report, loss))
     if not optima:
         raise ValueError("starts is empty. Leave it out to start from the hinge fit.")
     return lowest(optima)
+
+
+def _listed(starts: Any) -> list[Any]:
+    """Return the starts one by one. Numbers side by side are the costs of one start."""
+    if sparse.issparse(starts):
+        starts = starts.toarray()
+    if hasattr(starts, "__array__"):  # a frame would give its columns' names
+        starts = np.asarray(starts).squeeze().tolist()
+    if not isinstance(starts, Iterable):
+        return [starts]
+    listed = list(starts)
+    return [listed] if listed and all(map(np.isscalar, listed)) else listed
+
+
+def _carried_over(start: Solution, lp: HingeLP, loss: DCLoss) -> Solution:
+    """Return a model of this problem, from one that may have been fitted to another."""
+    coef = finite_array("A start's coef", start.coef, lp.signs.shape)
+    intercept = finite_array("A start's intercept", start.intercept, (1,)).item()
+    margins = lp.y * (lp.kernel.dot(coef) + intercept)
+    if (coef * lp.signs < -ZERO_WEIGHT * np.abs(coef).max()).any():
+        # A weight against its centre's label is not allowed, but the tangents there still serve.
+        return lp.solve(loss.slope(1.0 - margins))
+    return Solution(coef, intercept, margins, np.nan)
 
 
 def descend(

@@ -20,11 +20,21 @@ MEDIAN_ENTRIES = 500_000  # a larger group's median comes from a sample of its r
 
 @dataclass(frozen=True, kw_only=True)
 class Filtered(Solution):
-    """A solution for the rows that a filter kept."""
+    """A :class:`Solution` for the rows that a filter kept. Its objective counts only those.
+
+    Attributes
+    ----------
+    removed : ndarray of bool, shape (n_samples,)
+        The other rows.
+    capped : tuple of int
+        The classes of which the filter would have removed more than half: 0 for -1, 1 for +1.
+    left_at : ndarray of int, shape (n_samples,), or None
+        From :func:`paper_filter` alone: the step after which each row left, or 0.
+    """
 
     removed: Mask
-    capped: tuple[int, ...]  # the classes of which it wanted more than half: 0 for -1, 1 for +1
-    left_at: Indices | None = None  # from the paper's filter alone
+    capped: tuple[int, ...]
+    left_at: Indices | None = None
 
 
 @dataclass(frozen=True)
@@ -94,9 +104,8 @@ def paper_filter(
 
     Returns
     -------
-    Solution
-        Its objective counts only the rows kept. It also has ``removed``, a mask of the others,
-        and ``left_at``, the step after which each row left, or 0.
+    Filtered
+        The model, and the rows that were removed.
     """
     check_count("n_steps", n_steps)
     newton = Newton(problem, tol, max_iter, report)
@@ -132,9 +141,9 @@ def trimmed_filter(
 
     The arguments and the result are those of :func:`paper_filter`, without the steps.
     """
+    newton = Newton(problem, tol, max_iter, report)
     quota = Quota.of(problem, ratio)
     cost = problem.cost
-    newton = Newton(problem, tol, max_iter, report)
     by_slack = _remove_by_slack(newton, quota, FILTER_STEPS)
     starts = [_Trimming(newton, quota, cost, by_slack)]
     one_group = np.zeros_like(quota.classes)

@@ -4,10 +4,11 @@ from copy import copy
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from robustsvm._utils.typing import Floats
 from robustsvm._utils.validation import check_count, check_number
-from robustsvm.solvers.arguments import non_negative
+from robustsvm.solvers.arguments import check_type, non_negative
 from robustsvm.solvers.smooth.problem import SmoothProblem, solve_hessian, thin
 from robustsvm.solvers.solution import Report, Solution, silent
 
@@ -46,6 +47,7 @@ class Newton:
         max_iter: int = 1000,
         report: Report = silent,
     ) -> None:
+        check_type("problem", problem, SmoothProblem)
         check_number("tol", tol)
         check_count("max_iter", max_iter)
         self.problem = copy(problem)  # so that its costs are this solver's own
@@ -60,7 +62,7 @@ class Newton:
         self.hessian_rows = max(30_000, 150 * len(self.z))
         self.best = self._current()
 
-    def set_cost(self, cost: Floats) -> None:
+    def set_cost(self, cost: ArrayLike) -> None:
         """Change the rows' costs, keeping the iterate. A cost of 0 removes a row."""
         self.problem.cost = non_negative("cost", cost, len(self.shortfall))
         self.bound = 0.0
@@ -118,6 +120,7 @@ class Newton:
     def converge(self, tol: float | None = None) -> Solution:
         """Step until the best objective is certified within ``tol`` of the optimum, relatively."""
         tol = self.tol if tol is None else tol
+        check_number("tol", tol, or_equal=True)
         warning = None
         while self.best.objective - self.bound > tol * self.bound:
             if len(self.path) >= self.max_iter:

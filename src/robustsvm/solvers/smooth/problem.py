@@ -8,7 +8,7 @@ from sklearn.utils.extmath import safe_sparse_dot
 from robustsvm._utils.typing import Floats, Matrix
 from robustsvm.kernels import KernelMatrix, blocks
 from robustsvm.losses import hinge, smooth_hinge
-from robustsvm.solvers.arguments import finite_array, non_negative, signs
+from robustsvm.solvers.arguments import finite_matrix, non_negative, signs
 
 # Large matrices are multiplied and factored this many columns at a time, to give Ctrl-C a turn.
 PANEL = 384
@@ -34,6 +34,8 @@ class SmoothProblem:
     """
 
     def __init__(self, X: Matrix, y: ArrayLike, C: ArrayLike = 1.0, squared: bool = False) -> None:
+        if squared not in (False, True):
+            raise ValueError(f"squared must be True or False, got {squared!r}.")
         self.design = _with_ones(X)
         self.y = signs(y, self.design.shape[0])
         self.cost = non_negative("C", C, len(self.y))
@@ -85,12 +87,10 @@ class SmoothProblem:
 
 def _with_ones(X: Matrix) -> Matrix:
     """Return the design: the columns of X, and then a column of ones for b."""
-    if sparse.issparse(X):
-        finite_array("X", sparse.csr_array(X).data, (None,))
-        return sparse.csr_array(sparse.hstack([X, np.ones((X.shape[0], 1))]))
     if not isinstance(X, KernelMatrix):
-        features = finite_array("X", X, (None, None))
-        return np.hstack([features, np.ones((len(features), 1))])
+        features = finite_matrix("X", X, (None, None))
+        parts = [features, np.ones((features.shape[0], 1))]
+        return sparse.csr_array(sparse.hstack(parts)) if sparse.issparse(X) else np.hstack(parts)
     design = np.ones((X.shape[0], X.shape[1] + 1))
     X.fill(design[:, :-1])
     return design
