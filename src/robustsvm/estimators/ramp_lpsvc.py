@@ -14,10 +14,10 @@ from robustsvm.estimators.lpsvc import LPSVC
 from robustsvm.estimators.pairs import PairFit
 from robustsvm.estimators.ramp_base import REMOTE, RampClassifier
 from robustsvm.estimators.training_set import TrainingSet
-from robustsvm.solvers import DCLoss, HingeLP, Solution, dc_programming, hill_detouring
+from robustsvm.solvers import DCLoss, HingeLP, Solution, dc_programming
 from robustsvm.solvers.ramp.concave_form import ConcaveForm
 from robustsvm.solvers.ramp.exact import MOST_ROWS, Certified, TimeBudget, exact_search
-from robustsvm.solvers.ramp.hill_detour import PAPER_STEPS
+from robustsvm.solvers.ramp.hill_detour import PAPER_STEPS, walk_and_descend
 from robustsvm.solvers.ramp.long_detour import detour_search
 from robustsvm.solvers.ramp.starts import Start
 
@@ -132,7 +132,7 @@ class RampLPSVC(RampClassifier, LPSVC):
         if self.search == "dc":
             return optimum
         if self.search == "paper":
-            return hill_detouring(
+            return walk_and_descend(
                 ConcaveForm(lp, self.max_iter),
                 optimum,
                 max_detours=PAPER_STEPS if self.max_detours is None else self.max_detours,

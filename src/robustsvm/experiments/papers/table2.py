@@ -26,7 +26,7 @@ from robustsvm.losses import ramp
 from robustsvm.solvers.lp.hinge_lp import HingeLP
 from robustsvm.solvers.ramp.concave_form import ConcaveForm
 from robustsvm.solvers.ramp.dc import constant_start, descend, scored
-from robustsvm.solvers.ramp.hill_detour import hill_detouring
+from robustsvm.solvers.ramp.hill_detour import walk_and_descend
 from robustsvm.solvers.ramp.long_detour import detour_search
 from robustsvm.solvers.solution import Solution
 
@@ -80,7 +80,7 @@ def successive_optima(
     start = lp.solve() if init == "hinge" else constant_start(lp)
     first = descend(lp, start)
     if search == "paper":
-        best = hill_detouring(ConcaveForm(lp), first)
+        best = walk_and_descend(ConcaveForm(lp), first)
     else:
         budget = LONG_DETOUR if search == "long-detour" else None
         best = detour_search(lp, first, stream(0, "detour"), budget)

@@ -9,6 +9,7 @@ from robustsvm.losses import hinge
 from robustsvm.solvers.lp.hinge_lp import HingeLP
 from robustsvm.solvers.ramp.dc import descend
 from robustsvm.solvers.ramp.dc_loss import subgradient
+from robustsvm.solvers.ramp.hill_detour import ON_KINK
 from robustsvm.solvers.solution import Solution
 
 MOST_NEW_CENTRES = 500  # edges that raise an alpha from zero; the flattest ones are followed
@@ -23,6 +24,8 @@ class ConcaveForm:
         self.n_centres = lp.kernel.shape[1]
         self.penalty = 1.0 / lp.cost.mean()
         self.weights = lp.cost * self.penalty
+        self.units = np.ones(self.n_centres + 1 + len(lp.y))
+        self.on_kink = np.full(len(lp.y), ON_KINK)
 
     def point(self, solution: Solution) -> Floats:
         """Return a model's xi. The paper's ``c = max(-u, 0)`` would be infeasible."""
@@ -34,8 +37,11 @@ class ConcaveForm:
         alpha, margins, _ = self._split(point)
         return Solution(alpha * self.lp.signs, float(point[self.n_centres]), margins, np.nan)
 
-    def descend(self, start: Floats) -> Solution:
-        return descend(self.lp, self.model(start), self.max_iter)
+    def descend_from(self, point: Floats) -> Solution:
+        return descend(self.lp, self.model(point), self.max_iter)
+
+    def rounding(self, point: Floats) -> float:
+        return 0.0  # p is of the order of the rows' number, so any usual epsilon is far above it
 
     def _split(self, points: Floats) -> tuple[Floats, Floats, Floats]:
         """Return alpha, the margins and c."""

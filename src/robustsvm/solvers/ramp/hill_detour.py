@@ -3,20 +3,24 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations, islice
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import numpy as np
 
 from robustsvm._utils.typing import Floats, Mask
-from robustsvm._utils.validation import check_count, check_number
-from robustsvm.solvers.solution import Report, silent
+from robustsvm.solvers.solution import Report, Solution, silent
+
+if TYPE_CHECKING:
+    from robustsvm.solvers.ramp.concave_problem import Minimum
 
 PAPER_STEPS = 50
 LONGEST_EXTENSION = 1e6  # the paper's theta_0
 ON_KINK = 1e-9
 
+Optimum = TypeVar("Optimum", "Minimum", Solution)
 
-class Landscape(Protocol):
+
+class Landscape(Protocol[Optimum]):
     """What the walk needs of a problem: minimise ``p = linear - weights @ max(hinges, 0)``.
 
     ``linear`` and ``hinges`` are affine in the point. A set M of ``active`` hinges picks one
@@ -24,6 +28,8 @@ class Landscape(Protocol):
     """
 
     weights: Floats
+    units: Floats  # of each coordinate, in which the walk measures distances
+    on_kink: Floats  # for each hinge, the size up to which its term counts as zero
 
     def parts(self, points: Floats) -> tuple[Floats, Floats]:
         """Return ``linear`` and ``hinges``."""
@@ -37,82 +43,78 @@ class Landscape(Protocol):
     def violation(self, points: Floats) -> Floats:
         """Return the largest violation of a constraint, our stand-in for the paper's distance."""
 
-    def descend(self, start: Any) -> Any:
-        """Return the minimum below a point, with its ``objective``, ``path`` and ``n_iter``."""
+    def rounding(self, point: Floats) -> float:
+        """Return a change of p, near a point, that may be nothing but rounding."""
 
-    def edges(self, optimum: Any) -> tuple[Floats, Floats]:
+    def descend_from(self, point: Floats) -> Optimum:
+        """Return the local minimum below a point."""
+
+    def point(self, optimum: Optimum) -> Floats:
+        """Return the point at which a local minimum lies."""
+
+    def edges(self, optimum: Optimum) -> tuple[Floats, Floats]:
         """Return the vertex at a local minimum, and the directions of its edges."""
 
 
 @dataclass(frozen=True)
 class Step:
-    """One solve of LP (26)."""
+    """One step of a walk, which solves the paper's LP (26).
 
-    candidate: int  # which gamma-extension is walking
-    point: Floats  # xi_0, on the level set
-    active: Mask  # M
-    target: Floats  # xi^(1), on the piece's level plane
-    feasible: Floats  # xi^(2), in the polyhedron
-    escaped: bool  # whether p(feasible) is at or below the level
+    Attributes
+    ----------
+    candidate : int
+        The number of the walker. One sets out from each edge that reaches the level set.
+    point : ndarray of shape (n,)
+        Where it stands, on the level set.
+    active : ndarray of bool, shape (k,)
+        The hinges that are switched on there. They pick one linear piece of the objective.
+    target : ndarray of shape (n,)
+        Where it heads: the point of that piece's level plane that is nearest the polyhedron.
+    feasible : ndarray of shape (n,)
+        The point of the polyhedron that is nearest that plane.
+    escaped : bool
+        Whether ``feasible`` is at or below the level.
+    """
+
+    candidate: int
+    point: Floats
+    active: Mask
+    target: Floats
+    feasible: Floats
+    escaped: bool
 
 
-def hill_detouring(
-    problem: Landscape,
-    start: Any = None,
-    *,
+def walk_and_descend(
+    problem: Landscape[Optimum],
+    optimum: Optimum,
     max_detours: int = PAPER_STEPS,
     epsilon: float = 1e-6,
+    *,
     callback: Callable[[Step], object] | None = None,
     report: Report = silent,
-) -> Any:
-    """Search for the global minimum of a concave problem: the ramp paper's Algorithm 2.
-
-    Descend to a local minimum. Walk along the level set just below it, until that points to a
-    lower feasible point, and descend again from there. The search ends when a walk fails. That
-    proves nothing, so try several starts if the answer matters.
-
-    Parameters
-    ----------
-    problem : ConcaveProblem
-        The objective and the polyhedron.
-    start : array-like, or a result of ``problem.descend``, optional
-        Where to begin. The default is that of :meth:`ConcaveProblem.descend`.
-    max_detours : int, default=50
-        The most steps in one walk: the paper's ``K_step``. Each costs a linear program.
-    epsilon : float, default=1e-6
-        The least gain that counts as an escape, in the objective's units.
-    callback : callable, optional
-        Takes each step of each walk. A step has the walker's ``point``, the mask of ``active``
-        hinges there, the ``target`` that it heads for, the nearest ``feasible`` point, whether
-        that point has ``escaped``, and the number of the ``candidate`` that is walking.
-    report : callable, optional
-        Takes a line of progress after each escape, as ``print`` does.
-
-    Returns
-    -------
-    result
-        It has the best vertex ``x`` and its ``objective``. Its ``path`` holds the objective after
-        each step of the first descent, and then at each lower minimum.
-    """
-    check_count("max_detours", max_detours, least=0)
-    check_number("epsilon", epsilon)
-    optimum = start if hasattr(start, "objective") else problem.descend(start)
-    while True:
+    out_of_time: Callable[[], bool] = lambda: False,
+) -> Optimum:
+    """Walk from a local minimum, and descend from each escape, until a walk fails."""
+    while max_detours and not out_of_time():
         vertex, directions = problem.edges(optimum)
-        for step in islice(walk(problem, vertex, directions, epsilon), max_detours):
+        least_gain = max(epsilon, problem.rounding(vertex))
+        for step in islice(walk(problem, vertex, directions, least_gain), max_detours):
             if callback is not None:
                 callback(step)
             if step.escaped:
                 break
+            if out_of_time():
+                return optimum
         else:  # the printed algorithm would repeat a failed walk for ever
             return optimum
-        found = problem.descend(step.feasible)
-        if found.objective >= optimum.objective:  # epsilon is below rounding
+        found = problem.descend_from(step.feasible)
+        if found.objective >= optimum.objective:  # the gain was only rounding
             return optimum
         optimum = improve(optimum, found, report)
+    return optimum
 
 
-def improve(optimum: Any, found: Any, report: Report) -> Any:
+def improve(optimum: Optimum, found: Optimum, report: Report) -> Optimum:
     """Move to a better local optimum, and keep the path that led there."""
     report(f"escaped to a local optimum with objective {found.objective:.8g}")
     path = (*optimum.path, found.objective)
@@ -161,11 +163,10 @@ def closest_pair(problem: Landscape, active: Mask, level: float) -> tuple[Floats
     feasible = problem.minimise(active)
     linear, hinges = problem.parts(feasible)
     excess = linear - (problem.weights * active) @ hinges - level
-    gradient = problem.gradient(active)
-    distance = max(float(excess), 0.0) / (
-        np.abs(gradient).sum() or 1.0
-    )  # a flat piece points nowhere
-    on_plane = feasible - distance * np.sign(gradient)
+    gradient = problem.gradient(active) * problem.units
+    steepness = np.abs(gradient).sum() or 1.0  # a flat piece points nowhere
+    distance = max(float(excess), 0.0) / steepness
+    on_plane = feasible - distance * np.sign(gradient) * problem.units
     return on_plane, feasible
 
 
@@ -180,7 +181,8 @@ def walk(problem: Landscape, vertex: Floats, directions: Floats, epsilon: float)
         candidate = int(np.argmin(np.round(distance, 9)))
         point = points[candidate].copy()
         _, hinges = problem.parts(point)
-        unvisited = (piece for piece in _pieces_at(hinges) if piece.tobytes() not in visited)
+        pieces = _pieces_at(hinges, problem.on_kink)
+        unvisited = (piece for piece in pieces if piece.tobytes() not in visited)
         active = next(unvisited, None)
         if active is None:
             distance[candidate] = np.inf
@@ -192,24 +194,24 @@ def walk(problem: Landscape, vertex: Floats, directions: Floats, epsilon: float)
         if escaped:
             return
         _, target_hinges = problem.parts(target)
-        theta = _share_on_piece(active, hinges, target_hinges)
+        theta = _share_on_piece(active, hinges, target_hinges, problem.on_kink)
         points[candidate] += theta * (target - point)
         distance[candidate] = problem.violation(points[candidate])
 
 
-def _share_on_piece(active: Mask, hinges: Floats, target_hinges: Floats) -> float:
+def _share_on_piece(active: Mask, hinges: Floats, target_hinges: Floats, on_kink: Floats) -> float:
     """Return the share of the way to a target for which p stays on the ``active`` piece."""
     change = target_hinges - hinges
-    crossing = np.where(active, change < -ON_KINK, change > ON_KINK)
+    crossing = np.where(active, change < -on_kink, change > on_kink)
     first_crossing = np.min(-hinges[crossing] / change[crossing], initial=1.0)
     return max(float(first_crossing), 0.0)
 
 
-def _pieces_at(hinges: Floats) -> Iterator[Mask]:
+def _pieces_at(hinges: Floats, on_kink: Floats) -> Iterator[Mask]:
     """Yield each M that a point allows: its positive hinges, and any subset of the zero ones."""
-    on_kink = np.flatnonzero(np.abs(hinges) <= ON_KINK)
-    for size in range(len(on_kink), -1, -1):
-        for subset in combinations(on_kink, size):
-            active = hinges > ON_KINK
+    zeros = np.flatnonzero(np.abs(hinges) <= on_kink)
+    for size in range(len(zeros), -1, -1):
+        for subset in combinations(zeros, size):
+            active = hinges > on_kink
             active[list(subset)] = True
             yield active
