@@ -6,7 +6,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
@@ -130,3 +132,12 @@ def test_the_pairs_share_one_time_limit_and_one_warning(noisy, monkeypatch):
         model.fit(X, np.arange(60) % 3)
     assert limits == [4, 5, 7.5]
     assert len(said) == 1
+
+
+@pytest.mark.skipif(sklearn.__version__.startswith("1.7."), reason="it has no temperature scaling")
+def test_the_recipe_for_probabilities_keeps_every_prediction():
+    X, y = make_blobs(240, centers=8, cluster_std=2, random_state=0)
+    calibrated = CalibratedClassifierCV(RampSVC(), method="temperature", ensemble=False).fit(X, y)
+    assert_array_equal(calibrated.predict_proba(X).argmax(axis=1), RampSVC().fit(X, y).predict(X))
+    sureness = calibrated.predict_proba(X).max(axis=1).mean()
+    assert sureness == pytest.approx(calibrated.score(X, y), abs=0.15)

@@ -13,6 +13,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from robustsvm import RampSVC
 from robustsvm.datasets import contaminate, flip_labels, load_table, make_waveform
+from robustsvm.solvers.qp.kernel_space import KernelSpace
 
 ROWS = 2200
 PATHS = [{"kernel": "rbf", "C": 3, "gamma": 0.03}, {"kernel": "linear", "C": 0.05}]
@@ -131,3 +132,17 @@ def test_a_fit_stays_under_the_memory_limit_or_is_refused(params, monkeypatch):
     monkeypatch.setenv("ROBUSTSVM_MEMORY_GB", "0.01")
     with pytest.raises(ValueError, match="RampSVC on 8,000 rows needs about"):
         RampSVC(**params).fit(X, y)
+
+
+@pytest.mark.parametrize(("gamma", "is_crowded"), [(0.5, True), (0.01, False)])
+def test_working_sets_give_way_when_most_rows_sit_on_the_margin(gamma, is_crowded, monkeypatch):
+    X, y = waveform()
+    if is_crowded:
+        monkeypatch.delattr(KernelSpace, "best_change")
+    else:
+        monkeypatch.delattr(KernelSpace, "whole_table")
+    model = RampSVC(gamma=gamma).fit(X, y)
+    kept = ~model.outlier_mask_
+    svm = SVC(C=5, gamma=gamma, tol=1e-7).fit(X[kept], y[kept])
+    assert_allclose(model.decision_function(X), svm.decision_function(X), atol=1e-3)
+    assert (np.mean(np.abs(model.dual_coef_) < 5) * len(model.support_) > ROWS / 2) == is_crowded

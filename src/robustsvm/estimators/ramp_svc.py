@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -184,29 +185,28 @@ class RampSVC(RampClassifier):
         return self._from_starts(descend, data)
 
     def _on_whole_table(self, data: TrainingSet) -> Solution:
-        def descend(data: TrainingSet, starts: list[Start]) -> Solution:
-            problem = replace(self._kernel_problem(data), at_once=True)
-            return self._cccp(problem, starts, [RANKING_TOL] if len(starts) > 1 else [])
-
-        return self._from_starts(descend, data)
+        return self._from_starts(partial(self._descend_on_kernel, at_once=True), data)
 
     def _on_working_sets(self, data: TrainingSet) -> Solution:
-        def descend(data: TrainingSet, starts: list[Start]) -> Solution:
-            rough_tols = EARLY_TOLS if self.init in ("auto", "robust") else []
-            return self._cccp(self._kernel_problem(data), starts, rough_tols)
-
         if self.init != "auto" or self.init_C is not None or self._wants_robust_starts(data):
-            return self._from_starts(descend, data)
+            return self._from_starts(self._descend_on_kernel, data)
         # The ridge's centres follow the rows' order, so that order must not be the caller's.
         order = data.canonical_order(precomputed=self.kernel == "precomputed")
         inner = data.among(order)
         start = ridge_start(inner.kernel, inner.y, inner.cost, self.cap)
-        return on_all_rows(descend(inner, [start]), data, order, self.cap)
+        return on_all_rows(self._descend_on_kernel(inner, [start]), data, order, self.cap)
 
-    def _kernel_problem(self, data: TrainingSet) -> RampProblem:
+    def _descend_on_kernel(
+        self, data: TrainingSet, starts: list[Start], at_once: bool = False
+    ) -> Solution:
         for_cache = spare_floats(self._floats_needed(data.X, len(data.y))) / 2
         space = KernelSpace(data.kernel, for_cache)
-        return RampProblem(space, data.y, data.cost, self.cap, self.tol)
+        first_cost = data.cost if isinstance(starts[-1], Solution) else starts[-1]
+        at_once = at_once or space.is_crowded(data.y, first_cost)
+        problem = RampProblem(space, data.y, data.cost, self.cap, self.tol, at_once)
+        if at_once or self.init not in ("auto", "robust"):
+            return self._cccp(problem, starts, [RANKING_TOL] if len(starts) > 1 else [])
+        return self._cccp(problem, starts, EARLY_TOLS)
 
     def _cccp(
         self, problem: RampProblem, starts: list[Start], rough_tols: Sequence[float]

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
+from robustsvm._utils.random import stream
 from robustsvm._utils.typing import Floats, Indices
 from robustsvm.kernels import KernelMatrix, blocks
 from robustsvm.solvers.qp.row_cache import RowCache
@@ -16,6 +17,9 @@ from robustsvm.solvers.qp.working_set import Part
 from robustsvm.solvers.solution import Solution
 
 WORKING_ROWS = 1500
+PROBED_ROWS = 700
+CROWDED = 0.7
+MOST_CROWDED_ROWS = 4500  # beyond this, one run no longer ends within its second
 WORKING_ENTRIES = 13e6  # the most that a working set's matrices take, with LIBSVM's own
 CACHED_ENTRIES = 50e6  # 400 MB
 # LIBSVM's own limit. scikit-learn lifts it, and a badly scaled kernel then crawls for hours.
@@ -43,8 +47,20 @@ class KernelSpace:
             return self._cache.dot(coef)
         return self.kernel.transposed_dot(coef)
 
+    def is_crowded(self, y: Floats, cost: Floats) -> bool:
+        """Tell from a sample if most rows will sit on the margin, and the matrix fits in memory.
+
+        Every working set would then upset the last, and one run on all the rows is quicker.
+        """
+        rows = stream(0, "crowding").permutation(np.flatnonzero(cost))
+        sample = rows[:PROBED_ROWS]
+        if len(rows) > min(MOST_CROWDED_ROWS, self._cache.capacity) or not np.ptp(y[sample]):
+            return False
+        sizes = np.abs(_libsvm_run(self._gram(sample), y[sample], cost[sample], tol=0.1).coef)
+        return bool(np.mean((sizes > 0) & (sizes < cost[sample])) > CROWDED)
+
     def whole_table(self, y: Floats, cost: Floats, tol: float) -> Solution:
-        """Run LIBSVM once on a small table's hinge SVM. A warning says that it was cut short."""
+        """Run LIBSVM once on the whole hinge SVM. A warning says that it was cut short."""
         rows = np.flatnonzero(cost)
         run = _libsvm_run(self._gram(rows), y[rows], cost[rows], tol)
         coef = np.zeros(len(y))
