@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, make_blobs
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 from robustsvm.datasets import load_table
 from robustsvm.datasets.contamination import KINDS
 from robustsvm.experiments import RESULTS, benchmark, paired_gains
+from robustsvm.experiments.map.rivals import book_methods
 
 SLICE = {"tables": ["Pima"], "kinds": ["distant"], "distances": [3], "progress": False}
 IRIS = load_iris(return_X_y=True, as_frame=True)
@@ -28,7 +29,7 @@ def test_the_hinges_settings_as_the_book_gives_them_return_the_stored_rows():
     grid = {"C": [0.3, 0.04, 2, 0.005, 15, 300]}
     search = GridSearchCV(SVC(kernel="linear", tol=1e-2), grid, cv=3, refit=nearest_the_middle)
     options = {"tables": ["Pima", "Vehicle"], "kinds": ["none", "code"], "seeds": [0, 4]}
-    rows = benchmark({"mine": search}, **options, progress=False)
+    rows = benchmark({"mine": search}, **options, scaler="standard", progress=False)
     assert len(own(rows, "mine")) == 8
     pd.testing.assert_frame_equal(own(rows, "mine"), own(rows, "hinge"), check_dtype=False)
 
@@ -108,6 +109,37 @@ def test_many_classes_take_every_kind_that_suits_them():
     assert rows.majority_accuracy_pct.between(30, 36).all()
 
 
+def test_a_newcomer_gets_the_scaler_that_the_books_methods_have():
+    search = book_methods("rbf", 8)["robust scaler"][-1]
+    options = {"tables": ["Pima"], "kinds": ["code"], "seeds": [0], "progress": False}
+    rows = benchmark({"mine": search}, kernel="rbf", **options)
+    pd.testing.assert_frame_equal(own(rows, "mine"), own(rows, "robust scaler"), check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "left_out"),
+    [
+        ([270, 30], {"smaller class"}),
+        ([30] * 10, {"smaller class", "larger class", "cluster", "safest", "harmful"}),
+    ],
+)
+def test_a_kind_that_would_empty_a_class_is_left_out(sizes, left_out):
+    table = make_blobs(sizes, random_state=0)
+    rows = benchmark({"mine": DummyClassifier()}, tables={"t": table}, seeds=[0], progress=False)
+    assert set(rows.kind) == {"none", *KINDS} - left_out
+
+
+def test_generators_serve_every_table():
+    rows = benchmark(
+        {"mine": DummyClassifier()},
+        tables={"one": IRIS, "two": IRIS},
+        kinds=iter(["none", "symmetric"]),
+        seeds=(seed for seed in range(2)),
+        progress=False,
+    )
+    assert rows.dataset.value_counts().tolist() == [4, 4]
+
+
 def test_progress_is_shown(capsys):
     rows = benchmark({"mine": DummyClassifier()}, **SLICE | {"progress": True})
     assert "5/5" in capsys.readouterr().err
@@ -127,6 +159,8 @@ def test_progress_is_shown(capsys):
         ({"mine": SVC()}, {"tables": {"t": pd.DataFrame([[1.0]])}}, r"'t' must be a pair"),
         ({"mine": SVC()}, {"tables": {"t": ([["a"], ["b"]], [0, 1])}}, "'t' needs numbers"),
         ({"mine": SVC()}, {"tables": {"t": IRIS}, "kinds": ["safest"]}, "kind for the table 't'"),
+        ({"mine": SVC()}, {"tables": {"t": (IRIS[0], IRIS[1][::-1])}}, "different orders"),
+        ({"mine": SVC()}, {"scaler": None}, "scaler must be one of"),
         ({"mine": SVC()}, {"rivals": ["ramp"]}, "rivals must be among"),
     ],
 )

@@ -33,7 +33,9 @@ def test_the_interval_is_that_of_a_paired_t_test(rows, tables, unit):
     interval = stats.ttest_rel(means["mine"], means["hinge"]).confidence_interval()
     expected = [means["mine"].mean(), (means["mine"] - means["hinge"]).mean(), *interval]
     shuffled = rows.sample(frac=1, random_state=0)
-    assert paired_gains(shuffled, by=[]).loc["mine"].tolist() == pytest.approx(expected)
+    n_each = 3 * len(tables)  # it wins every spoiled split, and loses every clean one
+    found = paired_gains(shuffled, by=[]).loc["mine"].tolist()
+    assert found == pytest.approx([*expected, n_each, n_each])
 
 
 def test_a_method_is_compared_only_on_the_splits_that_it_ran(rows):
@@ -70,6 +72,19 @@ def test_the_map_shows_gains_stars_and_worst_shortfalls(rows):
     assert lines == ["none", "distant ×3, 15%", "worst shortfall"]
 
 
+def test_a_methods_worst_shortfall_does_not_depend_on_who_is_drawn(rows):
+    ax = plot_map(rows, methods=["$a_$"], caption=False)
+    plt.close(ax.figure)
+    assert [text.get_text() for text in ax.texts[-2:]] == ["9.0", "5.0"]
+    assert ax.get_xlabel() == ""
+
+
+def test_the_caption_says_when_a_line_lacks_a_table(rows):
+    ax = plot_map(rows.query("dataset != 'a' or kind == 'none'"))
+    plt.close(ax.figure)
+    assert "d, though some lines lack" in " ".join(ax.get_xlabel().split())
+
+
 def test_the_map_leaves_out_a_cell_that_one_method_lacks(rows):
     ax = plot_map(rows[(rows.method != "mine") | (rows.kind == "distant")])
     plt.close(ax.figure)
@@ -82,7 +97,7 @@ def test_the_map_explains_itself_and_long_names_do_not_overprint(rows):
     plt.close(ax.figure)
     boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
     assert not any(one.overlaps(other) for one, other in pairwise(boxes))
-    assert "test accuracy (%) of “hinge”, as a mean over 4 tables" in " ".join(
-        ax.get_xlabel().split()
-    )
+    caption = " ".join(ax.get_xlabel().split())
+    assert "Tables: a, b, c, d. Kernel of the book's methods: linear." in caption
+    assert "test accuracy (%) of “hinge”" in caption
     assert ax.xaxis.label.get_window_extent().x0 > 0

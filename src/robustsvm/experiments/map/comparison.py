@@ -9,8 +9,11 @@ import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import RobustScaler
 
 from robustsvm import experiments
+from robustsvm._utils.validation import check_choice
 from robustsvm.experiments.map.own_tables import as_list, own_splits, read_tables
 from robustsvm.experiments.map.rivals import book_methods
 from robustsvm.experiments.map.splits import REAL_TABLES, Split, all_splits, load
@@ -23,6 +26,7 @@ def benchmark(
     methods: Mapping[str, Any],
     *,
     kernel: str = "linear",
+    scaler: str = "robust",
     tables: Iterable[str] | Mapping[str, tuple[ArrayLike, ArrayLike]] = REAL_TABLES,
     kinds: Iterable[str] | None = None,
     ratios: Iterable[float] | None = None,
@@ -36,7 +40,7 @@ def benchmark(
 ) -> pd.DataFrame:
     """Run classifiers on the map's splits or on your own tables, and return a row for each fit.
 
-    Some training rows are spoiled, and then all are standardised. Each method is cloned and fitted
+    Some training rows are spoiled, and then all are scaled. Each method is cloned and fitted
     to them, with labels 0, 1 and so on, and is tested on sound rows. A ``random_state`` of None
     becomes the split's seed, in a splitter of folds too. A method that did not converge is named
     in a ``ConvergenceWarning``.
@@ -49,14 +53,18 @@ def benchmark(
         that has the name of a book's method takes that method's place.
     kernel : {"linear", "rbf"}, default="linear"
         Which half of the map: the kernel of the stored methods, and of the ``SVC`` that the
-        safest and the harmful flips are aimed at. Your methods are left as they are.
+        safest and the harmful flips are aimed at. Your methods keep their own kernels.
+    scaler : {"robust", "standard"}, default="robust"
+        The scaler before each of your methods. All but three of the book's methods have
+        ``RobustScaler``. "hinge", "ranks" and "cap 2, usual scaler" have ``StandardScaler``.
     tables : list of str, or dict of str to (X, y), default=the twelve real tables
         "Long-Servedio" is on the linear half too. A dictionary gives your own tables: dense
         numbers, with sound labels of any number of classes.
     kinds : list of str, optional
         Kinds of :func:`~robustsvm.datasets.contaminate`, or "none". On the book's tables, this and
         the next four arguments choose among the map's splits, and None keeps them all. Your own
-        tables take any values, and for them None means every kind that suits the table.
+        tables take any values, and for them None means every kind that suits the table. A
+        kind that flips labels of one class suits it only if five of that class's rows stay right.
     ratios : list of float, optional
         Shares of bad rows. For your own tables the default is 0.15.
     distances : list of float, optional
@@ -86,7 +94,10 @@ def benchmark(
     from tqdm import tqdm  # an extra, which reading RESULTS must not need
 
     _check_methods(methods)
-    wanted = {
+    check_choice("scaler", scaler, ["robust", "standard"])
+    if scaler == "robust":  # the rows come standardised
+        methods = {name: make_pipeline(RobustScaler(), each) for name, each in methods.items()}
+    wanted: dict[str, Any] = {
         "kernel": [kernel],
         "dataset": tables,
         "kind": kinds,
@@ -95,10 +106,14 @@ def benchmark(
         "rows": sizes,
         "seed": seeds,
     }
+    # A generator can be read only once.
+    wanted = {name: None if values is None else as_list(values) for name, values in wanted.items()}
     is_own = isinstance(tables, Mapping)
     data = read_tables(tables) if isinstance(tables, Mapping) else {}
     splits = own_splits(data, wanted) if is_own else _select(wanted)
     earlier = _stored_rows(splits, methods) if stored and not (is_own or rivals) else None
+
+    rivals = rivals if isinstance(rivals, bool) else as_list(rivals)
 
     def task(split: Split) -> Any:
         table = data.get(split.dataset) or load(split.dataset)
@@ -126,7 +141,7 @@ def benchmark(
 
 def _rivals(names: Sequence[str] | bool, split: Split, n_features: int) -> dict[str, Any]:
     known = book_methods(split.kernel, n_features) if names else {}
-    chosen = list(known) if isinstance(names, bool) else as_list(names)
+    chosen = list(known) if isinstance(names, bool) else names
     if not set(chosen) <= set(known):
         raise ValueError(f"rivals must be among {list(known)}.")
     return {name: known[name] for name in chosen}
@@ -150,10 +165,9 @@ def _select(wanted: dict[str, Any]) -> list[Split]:
     """Narrow the map one column at a time, so that an error can list what is left to choose."""
     splits = all_splits()
     narrowed_by: list[str] = []
-    for column, choice in wanted.items():
-        if choice is None:
+    for column, values in wanted.items():
+        if values is None:
             continue
-        values = as_list(choice)
         if not all(map(np.isscalar, values)):
             raise ValueError(
                 f"Each {column} must be a name or a number. Give your own tables as a dictionary: "

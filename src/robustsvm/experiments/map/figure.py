@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robustsvm.experiments.map.gains import paired_gains, split_columns
+from robustsvm.experiments.map.gains import CELL_COLUMNS, paired_gains, split_columns
 
 LONGEST_WORD = 8  # that fits above a column
+MOST_NAMED_TABLES = 12
+KERNELS = {"linear": "linear", "rbf": "Gaussian"}
 DEEPEST_COLOUR = 15  # points of gain or loss
 
 
@@ -19,30 +21,33 @@ def plot_map(
     *,
     methods: Sequence[str] | None = None,
     metric: str = "test_accuracy_pct",
+    caption: bool = True,
     ax: Any = None,
 ) -> Any:
     """Draw :func:`paired_gains` as a grid, and return its axes. It needs matplotlib.
 
     Each line is one cell of the map. The first column is the score of the method ``over``, and
     the others are gains on it, starred if the 95% interval excludes zero. The last line is each
-    method's *worst shortfall*: the most that it trails the best method drawn, in any one cell.
-    ``methods`` chooses and orders the other columns. A method that lacks some splits would be
+    method's *worst shortfall*: the most that it trails the best method, drawn or not, in any one
+    cell. ``methods`` chooses and orders the other columns. A method that lacks some splits would be
     compared on other tables than its neighbours, so only the splits that all have are drawn.
+    With ``caption``, a few lines under the grid say this, and name the tables and the kernel.
     """
     import matplotlib.pyplot as plt  # an extra, which reading RESULTS must not need
 
     names = _column_names(rows, over, methods)
-    gains = paired_gains(_shared_splits(rows, names), over, metric=metric)
+    rows = _shared_splits(rows, names)
+    gains = paired_gains(rows, over, metric=metric)
     cells = gains.index.droplevel("method").unique()
     grids = {part: gains[part].unstack().reindex(index=cells, columns=names) for part in gains}
     gain = grids["gain"]
     is_clear = (grids["low"] > 0) | (grids["high"] < 0)
-    shortfall = gain.rsub(gain.max(axis=1), axis=0).max()
+    shortfall = gain.rsub(gains["gain"].unstack().max(axis=1).reindex(cells), axis=0).max()
 
     texts = gain.map("{:+z.1f}".format) + np.where(is_clear, "*", "")
     texts[over] = grids["mean"][over].map("{:.1f}".format)
     if ax is None:
-        size = (max(2.7 + 0.54 * len(names), 5.5), 2.2 + 0.235 * len(cells))
+        size = (max(2.7 + 0.54 * len(names), 5.5), (2.5 if caption else 1.5) + 0.235 * len(cells))
         _, ax = plt.subplots(figsize=size, layout="constrained")
     colours = np.vstack([gain, np.zeros(len(names))])
     is_percentage = metric.endswith("_pct")
@@ -57,21 +62,29 @@ def plot_map(
     for column, points in enumerate(shortfall):
         _write(ax, len(cells), column, f"{points:.1f}", "black")
     _label(ax, [*_cell_names(cells.to_frame()), "worst shortfall"], names)
-    n_inches = ax.figure.get_figwidth() * ax.get_position(original=True).width
-    caption = fill(_caption(rows, over, metric), int(15 * n_inches))
-    ax.set_xlabel(caption, size=8, loc="right", multialignment="left", parse_math=False)
+    if caption:
+        n_inches = ax.figure.get_figwidth() * ax.get_position(original=True).width
+        text = fill(_caption(rows, over, metric), int(15 * n_inches))
+        ax.set_xlabel(text, size=8, loc="right", multialignment="left", parse_math=False)
     return ax
 
 
 def _caption(rows: pd.DataFrame, over: str, metric: str) -> str:
     measure = metric.replace("_pct", " (%)").replace("_", " ")
-    n_tables = rows["dataset"].nunique()
-    units = f"{n_tables} tables" if n_tables > 1 else f"{rows['seed'].nunique()} splits"
+    tables = list(rows["dataset"].unique())
+    named = ", ".join(tables[:MOST_NAMED_TABLES])
+    if len(tables) > MOST_NAMED_TABLES:
+        named += f" and {len(tables) - MOST_NAMED_TABLES} more"
+    on_each_line = rows.groupby([column for column in CELL_COLUMNS if column in rows])["dataset"]
+    if on_each_line.nunique().min() < len(tables):
+        named += ", though some lines lack some of them"
+    kernels = " and ".join(KERNELS[kernel] for kernel in rows["kernel"].unique())
     return (
-        f"Each line is one kind of bad training rows, with their share. The first column is the "
-        f"{measure} of “{over}”, as a mean over {units}. Each other column is a method's gain over "
-        "it. A star marks a gain whose 95% interval excludes zero. The worst shortfall is the "
-        "most that a method trails the best one, on any line."
+        f"Tables: {named}. Kernel of the book's methods: {kernels}. Each line says how the "
+        f"training rows were spoiled, if at all. The first column is the mean {measure} of "
+        f"“{over}”, and each other column is a method's gain over it. A star marks a gain whose "
+        "95% interval excludes zero. The worst shortfall is the most that a method trails the "
+        f"best of all {rows['method'].nunique()} methods, on any line."
     )
 
 
@@ -85,12 +98,13 @@ def _column_names(rows: pd.DataFrame, over: str, methods: Sequence[str] | None) 
 
 
 def _shared_splits(rows: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    drawn = rows[rows["method"].isin(names)]
-    n_methods = drawn.groupby(split_columns(drawn))["method"].transform("nunique")
-    shared = drawn[n_methods == len(names)]
+    """Keep the splits that every named method has, and every method that has all of those."""
+    marked = rows.assign(is_named=rows["method"].isin(names))
+    shared = rows[marked.groupby(split_columns(rows))["is_named"].transform("sum") >= len(names)]
     if shared.empty:
         raise ValueError(f"The methods {names} have no split in common.")
-    return shared
+    n_splits = shared.groupby("method")["method"].transform("size")
+    return shared[n_splits == n_splits.max()]
 
 
 def _cell_names(cells: pd.DataFrame) -> list[str]:

@@ -39,7 +39,9 @@ def paired_gains(
     -------
     gains : DataFrame
         Indexed by ``by`` and the method. ``mean`` is the method's own score, ``gain`` its lead,
-        and ``low`` and ``high`` bound that. One table with one seed has no interval.
+        and ``low`` and ``high`` bound that. One table with one seed has no interval, and two or
+        three tables give a very wide one. ``wins`` and ``losses`` count the splits on which the
+        method was ahead and behind.
     """
     if by is None:
         by = [column for column in CELL_COLUMNS if column in rows]  # 0.2.0's rows lack two
@@ -51,7 +53,7 @@ def paired_gains(
     pairs = _pair(rows, over, metric)
     index = [*groups, "method"]
     summaries = pairs.groupby(index, sort=False)[["dataset", "seed", "score", "gain"]]
-    return summaries.apply(_summarise)
+    return summaries.apply(_summarise).astype({"wins": int, "losses": int})
 
 
 def split_columns(rows: pd.DataFrame) -> list[str]:
@@ -84,6 +86,12 @@ def _summarise(pairs: pd.DataFrame) -> pd.Series:
     reach = np.nan
     if len(means) > 1:
         reach = stats.t.ppf(0.975, len(means) - 1) * means["gain"].sem()
-    return pd.Series(
-        {"mean": means["score"].mean(), "gain": gain, "low": gain - reach, "high": gain + reach}
-    )
+    summary = {
+        "mean": means["score"].mean(),
+        "gain": gain,
+        "low": gain - reach,
+        "high": gain + reach,
+        "wins": (pairs["gain"] > 0).sum(),
+        "losses": (pairs["gain"] < 0).sum(),
+    }
+    return pd.Series(summary)

@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -12,10 +13,12 @@ from robustsvm._utils.typing import Floats, Indices
 from robustsvm._utils.validation import check_choice, check_labels_present, typed_labels
 from robustsvm.datasets.contamination import KINDS, TWO_CLASS_KINDS
 from robustsvm.experiments.map.splits import N_SEEDS, USUAL_DISTANCE, Split
+from robustsvm.tables.labelled import check_alignment
 
 Tables = dict[str, tuple[Floats, Indices]]
 
 MOST_ROWS = 1000
+LEAST_SOUND_ROWS = 5  # of a class, so that every fold of a search has some
 
 
 def as_list(choice: Any) -> list[Any]:
@@ -31,6 +34,8 @@ def read_tables(tables: Mapping[str, Any]) -> Tables:
             raise ValueError(
                 f"The table {name!r} must be a pair (X, y), under a name that is text."
             )
+        if isinstance(table[0], pd.DataFrame):
+            check_alignment(table[0].index, table[1], "y")
         try:
             check_labels_present(table[1])
             X, y = check_X_y(table[0], typed_labels(table[1]), dtype=np.float64)
@@ -45,7 +50,7 @@ def own_splits(tables: Tables, wanted: dict[str, Any]) -> list[Split]:
     """List a split for each combination of the ``wanted`` values, or of the usual ones."""
 
     def chosen(column: str, usual: Any) -> list[Any]:
-        return as_list(usual if wanted[column] is None else wanted[column])
+        return as_list(usual) if wanted[column] is None else wanted[column]
 
     (kernel,) = wanted["kernel"]
     check_choice("kernel", kernel, ["linear", "rbf"])
@@ -62,6 +67,8 @@ def own_splits(tables: Tables, wanted: dict[str, Any]) -> list[Split]:
             chosen("seed", range(N_SEEDS)),
         ):
             check_choice(f"The kind for the table {name!r}", kind, suitable)
+            if wanted["kind"] is None and not _leaves_its_class(kind, ratio, rows, y):
+                continue
             if kind == "none" or ratio == 0:
                 splits.append(Split(name, kernel, rows, "none", 0.0, 1, seed))
             else:
@@ -70,3 +77,10 @@ def own_splits(tables: Tables, wanted: dict[str, Any]) -> list[Split]:
     if not splits:
         raise ValueError("Each of kinds, ratios, distances, sizes and seeds needs a value.")
     return list(dict.fromkeys(splits))
+
+
+def _leaves_its_class(kind: str, ratio: float, n_rows: int, y: Indices) -> bool:
+    """Tell whether a kind that flips the labels of one class leaves enough of them."""
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    share = {"smaller class": shares.min(), "larger class": shares.max(), "cluster": shares.max()}
+    return kind not in share or (share[kind] - ratio) * n_rows >= LEAST_SOUND_ROWS
