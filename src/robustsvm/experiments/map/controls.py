@@ -6,6 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 from robustsvm._utils.typing import Floats, Indices, Mask
+from robustsvm.solvers.ramp.starts import TRIMMED
+from robustsvm.solvers.smooth.filtering import Quota, distance_to_median
 
 
 def mend_far_cells(X: Floats) -> Floats:
@@ -37,6 +39,18 @@ class DropFarRows(_FitToSomeRows):
     def fit(self, X: Floats, y: Indices) -> Self:
         distance = np.linalg.norm(X - np.median(X, axis=0), axis=1)
         return self._fit_to(X, y, distance <= self.radius * np.median(distance))
+
+
+class DropFarFromClass(_FitToSomeRows):
+    """Drop the quarter of rows farthest from their class's median, as one robust start does."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Floats, y: Indices) -> Self:
+        classes = np.unique(y, return_inverse=True)[1]
+        dropped, _ = Quota(TRIMMED, np.ones(len(y)), classes).take(distance_to_median(X, classes))
+        return self._fit_to(X, y, ~dropped)
 
 
 class DropAndRefit(_FitToSomeRows):
