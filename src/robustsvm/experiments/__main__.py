@@ -14,6 +14,7 @@ from robustsvm.experiments.store import ReadOnlyRunError
 # Each name's folder, and what it measures. Importing them all to ask would be slow.
 EXPERIMENTS = {
     "certificates": ("papers", "each search against certified optima"),
+    "detour": ("papers", "hill detouring against plain restarts and a MILP, in equal time"),
     "table1": ("papers", "the smooth paper's Table 1"),
     "table2": ("papers", "the ramp paper's Table 2"),
     "table3": ("papers", "the ramp paper's Table 3"),
