@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.optimize import Bounds, linprog
 
-from robustsvm.solvers import ConcaveProblem, hill_detouring
+from robustsvm.kernels import rbf
+from robustsvm.solvers import ConcaveProblem, HingeLP, dc_programming, hill_detouring
 
 
 def draw(seed, n=4, k=7):
@@ -129,6 +130,26 @@ def test_numbers_that_are_merely_huge_or_tiny_do_not_set_the_units(seed):
     assert_allclose(order(arrays, A_ub=residues), order(arrays, A_ub=zeros))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_ramp_written_out_with_loose_bounds_descends_as_dc_programming_does(seed):
+    """A Gaussian kernel has entries of every size. On seed 0, HiGHS needs its second attempt."""
+    rng = np.random.default_rng(seed)
+    X = 2 * rng.normal(size=(50, 2))
+    y = np.sign(X[:, 0] + rng.normal(size=50))
+    K = rbf(X, X)
+    margins = np.column_stack([np.outer(y, y) * K, y, np.zeros((50, 50))])
+    problem = ConcaveProblem(
+        np.repeat([0.1, 0, 1], [50, 1, 50]),
+        -margins,
+        np.zeros(50),
+        A_ub=-margins - np.eye(50, 101, k=51),
+        b_ub=-np.ones(50),
+        bounds=[(0, 1e6)] * 50 + [(-1e6, 1e6)] + [(0, 1e6)] * 50,
+    )
+    expected = dc_programming(HingeLP(K, y, 10)).objective / 10
+    assert problem.descend().objective == pytest.approx(expected)
+
+
 def test_a_point_that_breaks_a_constraint_is_never_returned(monkeypatch):
     # In these units the right-hand sides are below the solver's tolerance.
     monkeypatch.setattr(
@@ -148,6 +169,7 @@ def test_a_point_that_breaks_a_constraint_is_never_returned(monkeypatch):
         {"A_eq": sparse.csc_array([[1, 1, 1]]), "b_eq": 6},
         {"A_eq": np.empty((0, 3)), "b_eq": []},
         {"A_ub": None, "b_ub": None},
+        {"A_ub": [[0, 0, 0]], "b_ub": [1]},
         {"bounds": None},
         {"bounds": []},
         {"bounds": [(0, None)]},

@@ -29,8 +29,6 @@ class Constraints(NamedTuple):
         """Return the constraints on ``(x - origin) / units``, with rows of length 1."""
         matrix = self.matrix @ sparse.diags_array(units)
         lengths = sparse.linalg.norm(matrix, axis=1)
-        # A row without entries is true or false, however small its limit is.
-        lengths = np.where(lengths > 0, lengths, np.abs(self.most) + (self.most == 0))
         at_origin = self.matrix @ origin
         return Constraints(
             sparse.csr_array(sparse.diags_array(1 / lengths) @ matrix),
@@ -47,12 +45,14 @@ def read_constraints(
     """Gather the arguments of ``scipy.optimize.linprog``, for ``n`` variables."""
     inequalities, limits = _rows("ub", A_ub, b_ub, n)
     equalities, targets = _rows("eq", A_eq, b_eq, n)
-    return Constraints(
-        sparse.vstack([inequalities, equalities], format="csr"),
-        np.append(np.full(len(limits), -np.inf), targets),
-        np.append(limits, targets),
-        *_bounds(bounds, n),
-    )
+    matrix = sparse.vstack([inequalities, equalities], format="csr")
+    least = np.append(np.full(len(limits), -np.inf), targets)
+    most = np.append(limits, targets)
+    # A row of zeros is simply true or false, and HiGHS crashes if there are only such rows.
+    used = abs(matrix).sum(axis=1) > 0
+    if np.any(~used & ((least > 0) | (most < 0))):
+        raise ValueError(EMPTY)
+    return Constraints(matrix[used], least[used], most[used], *_bounds(bounds, n))
 
 
 def natural_units(constraints: Constraints, origin: Floats) -> Floats:

@@ -10,7 +10,7 @@ from scipy.sparse.linalg import splu
 
 from robustsvm._utils.typing import Floats, Indices
 from robustsvm.solvers.lp.constraints import EMPTY, Constraints, natural_units
-from robustsvm.solvers.lp.highs import add_constraints, add_variables, new_model
+from robustsvm.solvers.lp.highs import OPTIONS, add_constraints, add_variables, new_model
 
 PRIMAL_SIMPLEX = 4  # new costs leave the last vertex feasible
 DEAREST = 1e6  # the largest cost that HiGHS is given
@@ -56,7 +56,8 @@ class Polyhedron:
         point = self._solve()
         if point is None:  # start afresh, with all the safeguards that HiGHS has by default
             highs.resetOptions()
-            highs.setOptionValue("output_flag", False)
+            for option in ("output_flag", "small_matrix_value"):
+                highs.setOptionValue(option, OPTIONS[option])
             highs.clearSolver()
             point = self._solve()
         if point is None:
