@@ -33,7 +33,8 @@ def hill_detouring(
 
     Descend to a local minimum. Walk along the level set just below it, until that points to a
     lower feasible point, and descend again from there. The paper's search ends when a walk fails.
-    That proves nothing, so give a ``time_limit`` if the answer matters.
+    That proves nothing, so give a ``time_limit`` if the answer matters. From about a thousand
+    variables on, a walk sets out only along the edges that rise most slowly.
 
     Parameters
     ----------
