@@ -48,8 +48,11 @@ def the_map():
 def the_papers():
     ours = by_table(stored("table3").query("outlier_ratio == 0.1"))
     printed = stored("printed_table3").query("outlier_ratio == 0.1 and metric == @ACCURACY")
-    for table in (ours, by_table(printed, "value")):
-        yield interval((table["ramp-LPSVM-alg1"] - table["LPSVM"]).dropna())
+    found, claimed = (
+        table["ramp-LPSVM-alg1"] - table["LPSVM"] for table in (ours, by_table(printed, "value"))
+    )
+    shortfall = (claimed - found).dropna()
+    yield from map(interval, [found, shortfall, shortfall.drop(["Breast", "Monk1"])])
 
 
 def speed():

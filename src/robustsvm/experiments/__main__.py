@@ -26,6 +26,7 @@ EXPERIMENTS = {
     "kernel": ("benchmarks", "the tuned gain of a Gaussian ramp, by rows and by overlap"),
     "noise": ("benchmarks", "RobustSVC against SVC and cleanlab"),
     "review": ("benchmarks", "finding real wrong labels, with and without checking"),
+    "routes": ("benchmarks", "what each of RampSVC's routes saves, and many classes"),
     "scale": ("benchmarks", "RampSVC against SVC on large tables, by rows and by noise"),
     "speed": ("benchmarks", "time and memory against SVC as the rows grow"),
     "tuned": ("benchmarks", "accuracy, size and time on real tables, each model tuned"),

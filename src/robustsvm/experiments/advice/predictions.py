@@ -101,7 +101,7 @@ def judge(rows: pd.DataFrame, prediction: Prediction) -> dict[str, float | str]:
         **(np.exp(figures) if is_ratio else figures),
         "won": int((leads > 0).sum()),
         "lost": int((leads < 0).sum()),
-        "verdict": _verdict(*figures, bar),
+        "verdict": _verdict(gain["gain"], gain["low"], gain["high"], bar),
     }
 
 

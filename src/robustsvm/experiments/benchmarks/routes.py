@@ -64,7 +64,7 @@ def _clusters(n_classes: int, rng: np.random.RandomState) -> tuple[Floats, Indic
 def variants(question: str, X: Floats) -> dict[str, tuple[Any, Matrix]]:
     """Return each variant's model and rows. The first is the one that the others are set beside."""
     exact = RampSVC(cap=2)
-    reduced = {"n_components": 300, "random_state": 0}
+    reduced: dict[str, Any] = {"n_components": 300, "random_state": 0}
     centres = RampSVC(cap=2, **reduced)
     linear = RampSVC(kernel="linear")
     return {
