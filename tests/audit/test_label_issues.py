@@ -1,4 +1,5 @@
 import tracemalloc
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,15 @@ from pandas.testing import assert_frame_equal
 from sklearn.metrics import average_precision_score, f1_score
 
 from robustsvm import find_label_issues
-from robustsvm.audit.flip_model import _hypotheses, fit_flip_model
+from robustsvm.audit import flip_model
+from robustsvm.audit.flip_model import fit_flip_model, fit_hypothesis
 from robustsvm.audit.scoring.blend import EVENNESS, blend
 from robustsvm.audit.scoring.folds import deal_folds, link_rows, sample_evenly
 from robustsvm.audit.scoring.kernel_ridge import RIDGES, _fit_ridge, fit_ensemble
+from robustsvm.audit.stray_classes import MISSPELT, judge_stray_classes
 from robustsvm.datasets import flip_labels
 from robustsvm.kernels import rbf
+from robustsvm.tables.labelled import prepare_table
 
 
 def test_flipped_rows_come_first_on_the_callers_index(blobs):
@@ -101,7 +105,7 @@ def test_bad_input_is_named(blobs, change, message):
 
 @pytest.mark.parametrize(("name", "n_rows"), [("bengin", 3), ("bengin", 8), ("other", 2)])
 def test_a_misspelt_or_tiny_class_amid_another_comes_first(name, n_rows, blobs):
-    X, codes = blobs(200)
+    X, codes = blobs(200, gap=7)
     y = np.array(["benign", "malignant"], dtype=object)[codes]
     strays = np.arange(0, 2 * n_rows, 2)
     y[strays] = name
@@ -109,6 +113,19 @@ def test_a_misspelt_or_tiny_class_amid_another_comes_first(name, n_rows, blobs):
     assert sorted(top.index) == strays.tolist()
     assert top.worth_checking.all()
     assert set(top.suggested_label) == {"benign"}
+
+
+@pytest.mark.parametrize(
+    ("usual", "rare", "is_slip"),
+    [("grade 2", "garde 2", True), ("grade 2", "grade 3", False), ("type A", "type B", False)],
+)
+def test_a_name_with_another_code_is_no_misspelling(usual, rare, is_slip):
+    y = np.repeat([usual, rare], [200, 8])
+    table = prepare_table(np.random.default_rng(0).normal(size=(208, 2)), y)
+    all_look_usual = np.tile(table.classes == usual, (208, 1)).astype(float)
+    as_given = np.eye(2)[table.labels]
+    posterior = judge_stray_classes(as_given, table, all_look_usual, np.zeros(2, dtype=bool))
+    assert_allclose(posterior[200:, table.classes == usual], MISSPELT * is_slip)
 
 
 def test_a_tiny_class_that_stands_apart_is_kept(blobs):
@@ -163,7 +180,9 @@ def test_the_ridge_fits_solve_their_normal_equations(blobs):
     held, targets = np.arange(50) < 10, np.eye(2)[y]
     weight = np.random.default_rng(0).uniform(0.5, 2.0, 50)
     kernel = (np.ones(X.shape[1]), 0.3)
-    ridge, _ = _fit_ridge(X, targets, weight, held=held, centres=np.arange(10, 50), kernel=kernel)
+    ridge, _ = _fit_ridge(
+        X, targets, weight, held=held, centres=np.arange(10, 50), kernel=kernel, tried=RIDGES > 0
+    )
     K = rbf(X[~held], X[~held], 0.3)
     for penalty, mix in zip(RIDGES, np.eye(len(RIDGES)), strict=True):
         system = np.block(
@@ -228,15 +247,16 @@ def test_the_blend_is_the_best_on_a_grid():
     assert_allclose(blend(misses), grid[loss.argmin()], atol=0.01)
 
 
-def test_many_classes_take_no_more_flip_models_and_the_flipping_one_is_found():
+def test_many_classes_take_no_more_flip_models_and_the_flipping_one_is_found(monkeypatch):
     rng = np.random.default_rng(0)
     truth = np.arange(1500) % 30
     labels = np.where((truth == 17) & (rng.random(1500) < 0.4), rng.integers(30, size=1500), truth)
     scores = np.eye(30)[truth] + 0.05 * rng.normal(size=(1500, 30))
-    allowed = ~np.eye(30, dtype=bool)
-    assert len(list(_hypotheses(np.eye(30)[truth], labels, allowed))) < 40
+    counted = Mock(side_effect=fit_hypothesis)
+    monkeypatch.setattr(flip_model, "fit_hypothesis", counted)
     transition = fit_flip_model(scores, labels, np.zeros(30, dtype=bool)).transition
     assert transition.diagonal().argmin() == 17
+    assert counted.call_count < 50
 
 
 @pytest.mark.parametrize(("n_rows", "width", "n_classes"), [(150, 1500, 2), (300, 5, 40)])

@@ -8,7 +8,7 @@ out. When classes overlap, that floor is hard to tell from a gentler slope, and 
 classes that each have a look-alike, and average them by their evidence.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +17,7 @@ from scipy.optimize import minimize
 from scipy.special import pdtrc, softmax
 
 from robustsvm._utils.typing import Floats, Indices, Mask
+from robustsvm.audit.overlap import overlap_explains
 
 LEAST_RATE = 0.002  # even "no flips" must be able to rank suspects
 MOST_RATE = 0.48  # past a half, the classes would swap names
@@ -26,9 +27,11 @@ TEMPERATURE = 2.5  # the softmax is only roughly right, so its likelihood overst
 AUDIT_TEMPERATURE = 4.0
 SHARP_ENOUGH = 6.0  # the audit's prior grows with the logits' standard deviation, up to this one
 MOST_SOURCES = 4  # classes that are tried as the only one to flip
+HOPELESS = 60.0  # this much less log-likelihood leaves a hypothesis no weight
 BOUNDARY_NOISE = 0.5
 LEAST_FLOOR = 0.68  # real overlap mostly gives under 0.6, and flips over 0.75
 MISFIT = 0.02  # a look-alike gains this much for each row just by mending the softmax's shape
+OVERLAP_SHARE = 0.85  # of a confusion that may be either; the rest ranks rows, but seldom flags one
 FIXED = -1  # in place of a fitted rate's number
 
 
@@ -40,6 +43,15 @@ class Hypothesis:
     numbers: Indices  # or FIXED
     log_prior: float
     handicap: float = 0.0  # the log-likelihood that picking it after seeing the labels would gain
+    overlaps: Mask | None = None  # entries that are fitted as flips, but mostly read as overlap
+
+    def within(self, allowed: Mask) -> "Hypothesis":
+        numbers = np.where(allowed, self.numbers, FIXED)
+        return replace(self, rates=self.rates * allowed, numbers=numbers)
+
+    @property
+    def has_flips(self) -> bool:
+        return bool(np.any(self.rates > LEAST_RATE) or np.any(self.numbers != FIXED))
 
 
 @dataclass(frozen=True)
@@ -48,11 +60,12 @@ class FlipFit:
 
     slope: float
     offsets: Floats
+    overlap: Floats  # shares each class's probability with those that it cannot be told from
     transition: Floats
     log_likelihood: float
 
     def true_class(self, scores: Floats) -> Floats:
-        return softmax(self.slope * scores + self.offsets, axis=1)
+        return softmax(self.slope * scores + self.offsets, axis=1) @ self.overlap
 
 
 @dataclass(frozen=True)
@@ -98,21 +111,26 @@ def fit_flip_model(
     if weight is None:
         weight = np.ones(len(labels))
     allowed = ~np.eye(len(trusted), dtype=bool) & ~trusted
-    least = np.where(allowed, LEAST_RATE, 0.0)
-    no_flips = Hypothesis(least, np.full(allowed.shape, FIXED), log_prior=0.0)
-    fits = [fit_hypothesis(no_flips, scores, labels, weight)]
-    log_priors = [no_flips.log_prior]
-    hypotheses = list(_hypotheses(fits[0].true_class(scores), labels, allowed))
+    fits: list[FlipFit] = []
+    log_priors: list[float] = []
+
+    def fit(hypothesis: Hypothesis) -> FlipFit:
+        return fit_hypothesis(hypothesis.within(allowed), scores, labels, weight)
+
+    def add(hypotheses: Iterable[Hypothesis]) -> None:
+        for hypothesis in hypotheses:
+            if not fits or hypothesis.within(allowed).has_flips:  # trust may leave it none
+                fits.append(fit(hypothesis))
+                log_priors.append(hypothesis.log_prior)
+
+    add(_equal_rates(len(trusted)))
+    for code in _likeliest_sources(fits[0].true_class(scores), labels, allowed):
+        at_best, *on_grid = _one_source(code, len(trusted))
+        if fit(at_best).log_likelihood > max(each.log_likelihood for each in fits) - HOPELESS:
+            add(on_grid)
+    add([_own_rates(len(trusted))])
     if len(trusted) > 2:
-        hypotheses += _look_alikes(scores, labels, allowed)
-    for unrestricted in hypotheses:
-        rates = unrestricted.rates * allowed
-        numbers = np.where(allowed, unrestricted.numbers, FIXED)
-        if np.all(rates <= LEAST_RATE) and np.all(numbers == FIXED):
-            continue  # trust leaves nothing of it but "no flips"
-        hypothesis = replace(unrestricted, rates=rates, numbers=numbers)
-        fits.append(fit_hypothesis(hypothesis, scores, labels, weight))
-        log_priors.append(hypothesis.log_prior)
+        add(_look_alikes(scores, labels, allowed))
     evidence = np.array([fit.log_likelihood for fit in fits])
     boundary_weights = softmax(evidence / TEMPERATURE + log_priors)
 
@@ -123,6 +141,12 @@ def fit_flip_model(
     audit_weights = softmax(evidence / AUDIT_TEMPERATURE + log_priors + np.log(sharpness))
     kept = np.flatnonzero(np.maximum(boundary_weights, audit_weights) > 1e-4)
     return FlipModel([fits[index] for index in kept], boundary_weights[kept], audit_weights[kept])
+
+
+def calibrate(scores: Floats, labels: Indices, weight: Floats) -> Floats:
+    """Turn scores into probabilities of the labels, by the likeliest slope and offsets."""
+    no_flips = next(_equal_rates(scores.shape[1])).within(~np.eye(scores.shape[1], dtype=bool))
+    return fit_hypothesis(no_flips, scores, labels, weight).true_class(scores)
 
 
 def add_boundary_noise(
@@ -140,31 +164,34 @@ def add_boundary_noise(
     return posterior
 
 
-def _hypotheses(true_class: Floats, labels: Indices, allowed: Mask) -> Iterator[Hypothesis]:
-    """Yield equal rates, a rate for one class, and a rate for each class.
+def _equal_rates(n_classes: int) -> Iterator[Hypothesis]:
+    """Yield no flips, and then a grid of rates, which hedges when the data say little."""
+    fixed = np.full((n_classes, n_classes), FIXED)
+    yield Hypothesis(np.full(fixed.shape, LEAST_RATE), fixed, log_prior=0.0)
+    for rate in RATES:
+        yield Hypothesis(np.full(fixed.shape, rate), fixed, -np.log(len(RATES)))
 
-    The prior treats all classes alike. Trying a grid of rates, not only the likeliest, hedges when
-    the data say little.
-    """
-    n_classes = len(allowed)
-    pairs = np.arange(n_classes**2).reshape(allowed.shape)
-    source = pairs // n_classes
-    least = np.full(allowed.shape, LEAST_RATE)
-    fixed = np.full(allowed.shape, FIXED)
-    likeliest_sources = _likeliest_sources(true_class, labels, allowed)
+
+def _one_source(code: int, n_classes: int) -> Iterator[Hypothesis]:
+    """Yield flips out of one class: at its likeliest rate, and then at each rate of the grid."""
+    is_source = np.indices((n_classes, n_classes))[0] == code
+    yield Hypothesis(np.full(is_source.shape, LEAST_RATE), np.where(is_source, 0, FIXED), 0.0)
     shares = RATES * (0.5 - RATES) / np.sum(RATES * (0.5 - RATES))
     for rate, share in zip(RATES, shares, strict=True):
-        yield Hypothesis(np.full(allowed.shape, rate), fixed, -np.log(len(RATES)))
-        for code in likeliest_sources:
-            one_class = np.where(source == code, rate, least)
-            yield Hypothesis(one_class, fixed, np.log(2.0 * share / n_classes))
-    yield Hypothesis(least, source, -1.0 - n_classes)
+        rates = np.where(is_source, rate, LEAST_RATE)
+        yield Hypothesis(rates, np.full(rates.shape, FIXED), np.log(2.0 * share / n_classes))
+
+
+def _own_rates(n_classes: int) -> Hypothesis:
+    source = np.indices((n_classes, n_classes))[0]
+    return Hypothesis(np.full(source.shape, LEAST_RATE), source, -1.0 - n_classes)
 
 
 def _look_alikes(scores: Floats, labels: Indices, allowed: Mask) -> Iterator[Hypothesis]:
     """Yield flips that go mostly to a few similar classes, and evenly to the rest.
 
-    Either every class has one look-alike, or only the confusions that stand out are such.
+    Either every class has one look-alike, or only the confusions that stand out are such. Between
+    classes that coincide, confusion is no sign of a wrong label, and is read as overlap.
     """
     n_classes = len(allowed)
     counts = confusion_counts(scores, labels) * allowed
@@ -172,6 +199,7 @@ def _look_alikes(scores: Floats, labels: Indices, allowed: Mask) -> Iterator[Hyp
     if_even = counts.sum(axis=1, keepdims=True) / (n_classes - 1)
     stands_out = pdtrc(counts - 1, if_even) < 0.05 / n_classes
     least = np.full(allowed.shape, LEAST_RATE)
+    overlaps = overlap_explains(scores, labels)
     for chosen in (is_commonest, stands_out & (counts > 0)):
         if not _shows_a_floor(scores, labels, chosen):
             continue
@@ -179,8 +207,8 @@ def _look_alikes(scores: Floats, labels: Indices, allowed: Mask) -> Iterator[Hyp
         n_rows = np.count_nonzero(chosen.any(axis=1)[scores.argmax(axis=1)])
         handicap = n_chosen * np.log(n_classes - 1) + MISFIT * n_rows
         each_its_own = np.cumsum(chosen).reshape(chosen.shape) * chosen
-        yield Hypothesis(least, chosen.astype(np.intp), -1.0, handicap)
-        yield Hypothesis(least, each_its_own, -1.0, handicap + n_chosen)
+        yield Hypothesis(least, chosen.astype(np.intp), -1.0, handicap, chosen & overlaps)
+        yield Hypothesis(least, each_its_own, -1.0, handicap + n_chosen, chosen & overlaps)
 
 
 def _shows_a_floor(scores: Floats, labels: Indices, confusions: Mask) -> bool:
@@ -256,10 +284,20 @@ def fit_hypothesis(
     )
     slope, offsets, odds = unpack(result.x)
     transition = odds / odds.sum(axis=1, keepdims=True)
+    overlap = np.zeros(transition.shape)
+    if hypothesis.overlaps is not None:
+        overlap = (
+            OVERLAP_SHARE
+            * (odds - fixed_odds)
+            * hypothesis.overlaps
+            * transition.diagonal()[:, None]
+        )
+    moved = overlap - np.diag(overlap.sum(axis=1))
     return FlipFit(
         slope,
         offsets - slope * means,
-        transition,
+        np.eye(n_classes) + moved,
+        transition - moved,
         log_likelihood=-result.fun - hypothesis.handicap,
     )
 

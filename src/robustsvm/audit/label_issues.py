@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from robustsvm._utils.limits import check_memory
 from robustsvm._utils.random import stream
@@ -129,8 +128,7 @@ def run_audit(
     labels = table.labels
     trusted = table.trusted
     scores = None
-    # On matrices this small, the libraries' own threads only get in the way.
-    with one_blas_thread(), threadpool_limits(1, "openmp"):
+    with one_blas_thread():  # on matrices this small, BLAS's own threads only get in the way
         if held_out is None:
             folds = deal_folds(units, labels, rng)
             trusted = trusted | too_small(units, labels)

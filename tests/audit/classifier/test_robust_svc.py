@@ -30,7 +30,8 @@ def test_one_sided_flips_are_measured_and_undone(blobs):
     (X, y), (X_test, y_test) = blobs(500, gap=3), blobs(4000, gap=3, seed=1)
     noisy, _ = flip_labels(y, 0.175, among=y == 0, random_state=0)
     model, svc = RobustSVC(random_state=0).fit(X, noisy), SVC().fit(X, noisy)
-    assert_allclose(model.flip_rates_, [0.35, 0.0], atol=0.06)
+    assert model.flip_rates_[0] == pytest.approx(0.35, abs=0.06)
+    assert not model.flip_rates_[1] > 0.06  # the overlap may leave it unknown
     assert model.score(X_test, y_test) > max(0.92, svc.score(X_test, y_test))
     assert len(model.support_) < len(svc.support_) / 4
 

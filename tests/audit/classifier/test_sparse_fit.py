@@ -49,7 +49,7 @@ def test_the_soft_labels_reach_cvxpys_optimum():
     design = rng.normal(size=(80, 6))
     targets = expit(3 * design[:, :2])
     weight = rng.uniform(0.5, 2, 80)
-    found = fit_soft_labels(design, targets, weight, start=np.zeros((1, 2)))
+    found = fit_soft_labels(design, targets, weight, most_steps=100)
     for coef, p in zip(found.T, targets.T, strict=True):
         z = cp.Variable(6)
         loss = (weight * p) @ cp.pos(1 - design @ z) ** 2

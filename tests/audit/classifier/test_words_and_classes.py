@@ -1,4 +1,4 @@
-"""RobustSVC on look-alike classes, and on text."""
+"""RobustSVC on many classes, on look-alike ones, and on text."""
 
 from itertools import product
 
@@ -7,9 +7,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.svm import LinearSVC
+from sklearn.datasets import make_blobs
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC, LinearSVC
 
 from robustsvm import RobustSVC, load_model, save_model
+from robustsvm.datasets import flip_labels
 
 
 def test_the_flip_matrix_names_each_look_alike(blobs, tmp_path):
@@ -32,6 +35,17 @@ def test_mere_overlap_is_not_stated_as_a_rate(blobs, tmp_path):
     assert model.label_issues_.is_issue.mean() < 0.05
     save_model(model, tmp_path / "model.json")
     assert_allclose(load_model(tmp_path / "model.json").flip_rates_, model.flip_rates_)
+
+
+def test_many_small_classes_are_not_lost_in_the_last_step(capsys):
+    X, y = make_blobs(2000, n_features=16, centers=36, cluster_std=3.5, random_state=7)
+    X = scale(X)
+    noisy, _ = flip_labels(y[:500], 0.1, random_state=0)
+    model = RobustSVC(random_state=0, verbose=1).fit(X[:500], noisy)
+    assert model.score(X[500:], y[500:]) > SVC().fit(X[:500], noisy).score(X[500:], y[500:]) - 0.01
+    printed = capsys.readouterr().out
+    assert printed.count("scored fold") == 10
+    assert "tried a model" in printed
 
 
 def documents(n_classes):

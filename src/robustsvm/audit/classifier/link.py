@@ -16,9 +16,12 @@ def logits_from(scores: Floats, link: Floats) -> Floats:
 
 def fit_link(scores: Floats, probabilities: Floats, weight: Floats) -> Floats:
     """Choose the cubic whose softmax is nearest to ``probabilities`` in cross-entropy."""
+    powers = np.stack([logits_from(scores, unit).T for unit in np.eye(2)])
+    share = weight / weight.sum()
+    wanted = probabilities.T * share
 
-    def loss(link: Floats) -> float:
-        logs = log_softmax(logits_from(scores, link), axis=1)
-        return -float(np.average(np.sum(probabilities * logs, axis=1), weights=weight))
+    def loss_and_gradient(link: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(np.tensordot(link, powers, 1), axis=0)
+        return -float(np.sum(wanted * logs)), np.tensordot(powers, np.exp(logs) * share - wanted)
 
-    return minimize(loss, [1.0, 0.5], bounds=[(0.1, 10.0), (0.0, 10.0)]).x
+    return minimize(loss_and_gradient, [1.0, 0.5], jac=True, bounds=[(0.1, 10.0), (0.0, 10.0)]).x

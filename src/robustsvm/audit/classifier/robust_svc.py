@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import threadpool_limits
 
 from robustsvm._utils.random import stream
 from robustsvm._utils.rollback import all_or_nothing
@@ -20,7 +19,7 @@ from robustsvm._utils.validation import check_count, check_weights, class_factor
 from robustsvm.audit.classifier import pickles, sparse_fit, targets
 from robustsvm.audit.classifier.link import fit_link, logits_from
 from robustsvm.audit.classifier.new_batch import judge_batch
-from robustsvm.audit.flip_model import confusion_counts
+from robustsvm.audit.classifier.stated_rates import are_shown
 from robustsvm.audit.label_issues import Audit, run_audit
 from robustsvm.audit.scoring.folds import N_FOLDS, sample_evenly
 from robustsvm.estimators.base import ClassWeight
@@ -29,9 +28,6 @@ from robustsvm.tables.cells import as_pandas, as_table, header_of
 from robustsvm.tables.fingerprints import fingerprints
 from robustsvm.tables.labelled import LabelledTable, check_alignment, labels_for_rows, prepare_table
 from robustsvm.tables.labels import codes_of, read_labels
-
-SMALL_RATE = 0.05
-MUCH_OVERLAP = 0.15
 
 
 class RobustSVC(ClassifierMixin, BaseEstimator):
@@ -67,7 +63,9 @@ class RobustSVC(ClassifierMixin, BaseEstimator):
         The labels, sorted.
     flip_rates_ : ndarray of shape (n_classes,)
         For each true class, the estimated share of its rows that carry another label. It is NaN
-        where the class overlaps others so much that a small estimate would mean nothing.
+        where the data do not show that share: where the other labels crowd the class's boundary,
+        as errors and mere overlap both make them do, or where the class nearly coincides with
+        another. Checking most of a class's rows settles its rate.
     flip_matrix_ : ndarray of shape (n_classes, n_classes)
         Row k gives the shares of true class k that carry each label, or NaN as above.
     label_issues_ : DataFrame
@@ -146,9 +144,9 @@ class RobustSVC(ClassifierMixin, BaseEstimator):
         self._report(f"flagged {audit.issues.is_issue.sum():,} labels")
         self.classes_ = table.classes
         self.label_issues_ = audit.issues
-        with one_blas_thread(), threadpool_limits(1, "openmp"):
+        with one_blas_thread():
             if groups is None:
-                audit = targets.with_repeats_seen(table, audit, rng, self.n_jobs)
+                audit = targets.with_repeats_seen(table, audit, rng, self.n_jobs, self._report)
             self._transition = targets.estimate_transition(table, audit)
             self.flip_rates_ = _stated_rates(self._transition, audit, table.labels)
             is_linear = audit.scores is not None and audit.scores.is_linear
@@ -168,19 +166,21 @@ class RobustSVC(ClassifierMixin, BaseEstimator):
     ) -> Floats:
         """Fit it, and return its probabilities on the rows that it learnt from."""
         rows, weight = _sample_rows(table.labels, audit.weight, rng)
-        teacher = targets.kernel_teacher(table, audit, rows, rng, self.n_jobs)
+        teacher = targets.kernel_teacher(
+            table, audit, rows, rng, n_jobs=self.n_jobs, report=self._report
+        )
         wanted = teacher.smoothed + 1e-12
         self._class_factors = class_factors(self.class_weight, self.classes_, weight @ wanted)
         wanted *= self._class_factors
         wanted /= wanted.sum(axis=1, keepdims=True)
         X = table.features[rows] * teacher.emphasis
-        model = sparse_fit.distil(X, wanted, weight, teacher.gamma, rng)
+        model = sparse_fit.distil(X, wanted, weight, teacher.gamma, rng, report=self._report)
         order = np.argsort(model.centres)
         self.support_ = rows[model.centres[order]]
         self.support_vectors_ = X[model.centres[order]]
         self.dual_coef_ = model.coef[:, order]
         self.intercept_ = model.coef[:, -1]
-        self.best_params_ = {"C": sparse_fit.C, "gamma": model.gamma, "n_components": len(order)}
+        self.best_params_ = {"C": model.C, "gamma": model.gamma, "n_components": len(order)}
         self._preparation = table.preparation
         self._weights = None
         self._emphasis = teacher.emphasis
@@ -326,12 +326,14 @@ class RobustSVC(ClassifierMixin, BaseEstimator):
 
 
 def _stated_rates(transition: Floats, audit: Audit, labels: Indices) -> Floats:
-    """Withhold a small rate if many of the class's rows carry other labels, by overlap or error."""
+    """Withhold the rates that neither the scores nor the checked rows show."""
     rates = 1.0 - transition.diagonal()
-    counts = confusion_counts(audit.flips.true_class(audit.held_out), labels)
-    counts *= ~audit.trusted | np.eye(len(rates), dtype=bool)
-    contradicted = 1.0 - (counts.diagonal() + 1e-9) / (counts.sum(axis=1) + 1e-9)
-    return np.where((rates < SMALL_RATE) & (contradicted > MUCH_OVERLAP), np.nan, rates)
+    true_class = audit.flips.true_class(audit.held_out)
+    is_shown = are_shown(rates, audit.held_out, true_class, labels, audit.trusted)
+    if audit.revision is not None:
+        members = true_class * (audit.revision.verified >= 0)[:, None]
+        is_shown |= members.sum(axis=0) > 0.5 * true_class.sum(axis=0)
+    return np.where(is_shown, rates, np.nan)
 
 
 def _sample_rows(

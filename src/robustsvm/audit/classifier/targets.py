@@ -13,6 +13,7 @@ from robustsvm.audit.scoring.blend import score_rows
 from robustsvm.audit.scoring.folds import deal_folds
 from robustsvm.audit.scoring.kernel_ridge import Ensemble, count_centres, fit_ensemble
 from robustsvm.audit.scoring.linear import score_linearly
+from robustsvm.solvers.solution import Report
 from robustsvm.tables.labelled import LabelledTable
 
 WORTH_UNDOING = 0.05
@@ -29,14 +30,18 @@ class Teacher:
 
 
 def with_repeats_seen(
-    table: LabelledTable, audit: Audit, rng: np.random.RandomState, n_jobs: int | None
+    table: LabelledTable,
+    audit: Audit,
+    rng: np.random.RandomState,
+    n_jobs: int | None,
+    report: Report,
 ) -> Audit:
     """Score again if there are few distinct rows: new rows will repeat them, so copies may help."""
     units = np.arange(len(table.labels))
     if 4 * (audit.units.max() + 1) > len(units):
         return audit
     folds = deal_folds(units, table.labels, rng)
-    scores = score_rows(table, audit.weight, folds, rng=rng, n_jobs=n_jobs)
+    scores = score_rows(table, audit.weight, folds, rng=rng, n_jobs=n_jobs, report=report)
     flips = fit_flip_model(scores.held_out, table.labels, audit.trusted, audit.weight)
     return replace(audit, units=units, held_out=scores.held_out, scores=scores, flips=flips)
 
@@ -55,7 +60,9 @@ def kernel_teacher(
     audit: Audit,
     rows: Indices,
     rng: np.random.RandomState,
+    *,
     n_jobs: int | None,
+    report: Report,
 ) -> Teacher:
     """Undo the flips in the scores of ``rows``, and add what any checked rows have taught."""
     X = table.features
@@ -71,10 +78,21 @@ def kernel_teacher(
     flip_rate = 1.0 - audit.flips.transition.diagonal().mean()
     if audit.revision is None and (len(table.classes) == 2 or flip_rate < WORTH_UNDOING):
         return teacher
+    report("scoring again, with the flips undone")
     revised = _revised(table, audit)
     folds = deal_folds(audit.units, table.labels, rng)
     size = count_centres(*revised.shape)
-    kernels = fit_ensemble(X, revised, audit.weight, folds, n_centres=size, rng=rng, n_jobs=n_jobs)
+    kernels = fit_ensemble(
+        X,
+        revised,
+        audit.weight,
+        folds,
+        n_centres=size,
+        rng=rng,
+        shortlist=audit.scores.kernels.positions,
+        n_jobs=n_jobs,
+        report=report,
+    )
     relearnt = _calibrate(kernels, X, rows, revised=revised, weight=audit.weight, folds=folds)
     return _mix(teacher, relearnt, revised, audit.weight)
 

@@ -10,6 +10,12 @@ from robustsvm._utils.typing import Floats, Indices
 
 N_FOLDS = 5
 COMMON = 0.1  # a row that makes up this share of a table was not copied by accident
+LARGE = 10_000  # rows, times the classes beyond the first
+
+
+def is_large(n_rows: int, n_classes: int) -> bool:
+    """Tell whether one fold holds enough scores to choose a model's settings for all the folds."""
+    return n_rows * (n_classes - 1) > LARGE
 
 
 def link_rows(X: Floats, groups: ArrayLike | None = None, labels: Indices | None = None) -> Indices:

@@ -14,7 +14,7 @@ from scipy.special import softmax
 from sklearn.utils.parallel import Parallel, delayed
 
 from robustsvm._utils.typing import Floats, Indices, Mask
-from robustsvm.audit.scoring.folds import sample_evenly
+from robustsvm.audit.scoring.folds import is_large, sample_evenly
 from robustsvm.audit.scoring.relevance import relevance
 from robustsvm.kernels import blocks, rbf
 from robustsvm.solvers.solution import Report, silent
@@ -22,10 +22,13 @@ from robustsvm.solvers.solution import Report, silent
 WIDTHS = (0.03, 0.12, 0.5, 2.0, 8.0)  # gamma, times the features' total variance
 RIDGES = np.logspace(-3, 2, 11)
 TEMPERATURE = 5.0  # a model with this much less log-likelihood gets e times less weight
-CENTRES_FOR_A_CLASS = 45
 MOST_CENTRES = 1500
 RACE_FROM = 1000  # with more rows than this, a fold or two can tell the poor kernels,
-SURVIVORS = (6, 4, 4, 4, 4)  # and only so many go on after each fold
+SURVIVORS = (6, 4, 4, 4, 4)  # and only so many go on after each fold,
+SURVIVING_RIDGES = 4  # each with so many ridges
+HEAT_CENTRES = 250
+
+Kernel = tuple[Floats, float]  # the emphasis and gamma
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Ridge:
 class Ensemble:
     members: list[list[Ridge]]  # by kernel, then by fold
     weights: Floats  # (kernels, ridges)
+    positions: Indices  # of the members' kernels among the candidates
 
     def held_out_scores(self, X: Floats, folds: Indices) -> Floats:
         """Score each row by the models that were trained without its fold."""
@@ -79,8 +83,11 @@ class Ensemble:
 
 
 def count_centres(n_rows: int, n_classes: int) -> int:
-    for_rows = int(np.clip(0.4 * n_rows, 250, 600))
-    return min(n_rows, max(for_rows, min(CENTRES_FOR_A_CLASS * n_classes, MOST_CENTRES)))
+    """Give many classes more centres, and more again once the rows are enough to pay for them."""
+    for_rows = np.clip(0.4 * n_rows, 250, 600)
+    for_classes = min(45 * n_classes, 800)
+    for_both = min(80 * n_classes, n_rows / 5, MOST_CENTRES)
+    return int(min(n_rows, max(for_rows, for_classes, for_both)))
 
 
 def fit_ensemble(
@@ -91,35 +98,59 @@ def fit_ensemble(
     *,
     n_centres: int,
     rng: np.random.RandomState,
+    shortlist: Indices | None = None,
     n_jobs: int | None = None,
     report: Report = silent,
 ) -> Ensemble:
-    """Fit the kernels without each fold, and weigh the models by their held-out squared error."""
+    """Fit the kernels without each fold, and weigh the models by their held-out squared error.
+
+    On a large table only a ``shortlist`` is fitted to the first fold, and its best kernel goes on
+    alone. Unless an earlier fit supplies that list, a heat with few centres picks it.
+    """
     labels = targets.argmax(axis=1)
-    kernels = np.arange(2 * len(WIDTHS))
-    members: list[list[Ridge]] = [[] for _ in kernels]
-    error = np.zeros((len(kernels), len(RIDGES)))
-    for fold in range(folds.max() + 1):
+    error = np.zeros((2 * len(WIDTHS), len(RIDGES)))  # infinite once a model is out of the race
+    members: list[list[Ridge]] = [[] for _ in error]
+
+    def fit_fold(fold: int, entrants: Indices, size: int) -> list[tuple[Ridge, Floats]]:
         train = np.flatnonzero(folds != fold)
-        centres = train[sample_evenly(labels[train], n_centres, rng)]
+        centres = train[sample_evenly(labels[train], size, rng)]
         candidates = _candidate_kernels(X[train], targets[train], weight[train])
         fit = partial(_fit_ridge, X, targets, weight, held=folds == fold, centres=centres)
-        fits = Parallel(n_jobs, prefer="threads")(
-            delayed(fit)(kernel=candidates[kernel]) for kernel in kernels
+        return Parallel(n_jobs, prefer="threads")(
+            delayed(fit)(kernel=candidates[each], tried=np.isfinite(error[each]))
+            for each in entrants
         )
-        for kernel, (ridge, held_out_error) in zip(kernels, fits, strict=True):
+
+    large = is_large(*targets.shape)
+    kernels = np.arange(len(error))
+    if large and shortlist is not None:
+        kernels = shortlist
+    elif large:
+        kernels = _finalists([errors.min() for _, errors in fit_fold(0, kernels, HEAT_CENTRES)])
+    for fold in range(folds.max() + 1):
+        fits = fit_fold(fold, kernels, n_centres)
+        for kernel, (ridge, errors) in zip(kernels, fits, strict=True):
             members[kernel].append(ridge)
-            error[kernel] += held_out_error
-        if len(X) > RACE_FROM or n_centres > 600:
-            kernels = kernels[np.argsort(error[kernels].min(axis=1))[: SURVIVORS[fold]]]
-        report(f"scored fold {fold + 1} of {folds.max() + 1}")
+            error[kernel] += errors
+        if large or len(X) > RACE_FROM:
+            ranking = np.argsort(error[kernels].min(axis=1))
+            kernels = kernels[ranking[: 1 if large else SURVIVORS[fold]]]
+            np.put_along_axis(error, np.argsort(error)[:, SURVIVING_RIDGES:], np.inf, axis=1)
+        report(f"scored fold {fold + 1} of {folds.max() + 1} by kernels")
     weights = softmax(-0.5 * len(X) * np.log(error[kernels] + 1e-3) / TEMPERATURE)
     weights[weights < 0.01 * weights.max()] = 0.0
-    return Ensemble([members[kernel] for kernel in kernels], weights / weights.sum())
+    return Ensemble([members[kernel] for kernel in kernels], weights / weights.sum(), kernels)
 
 
-def _candidate_kernels(X: Floats, targets: Floats, weight: Floats) -> list[tuple[Floats, float]]:
-    """Return each kernel's emphasis and gamma: every width, on plain and on weighted features."""
+def _finalists(errors: list[float]) -> Indices:
+    """Return the heat's winner, and the next narrower kernel, which more centres may favour."""
+    best = int(np.argmin(errors))
+    is_narrowest = (best + 1) % len(WIDTHS) == 0
+    return np.array([best] if is_narrowest else [best, best + 1])
+
+
+def _candidate_kernels(X: Floats, targets: Floats, weight: Floats) -> list[Kernel]:
+    """Return every width, on plain and then on weighted features."""
     variances = X.var(axis=0)
     candidates = []
     for emphasis in (np.ones(X.shape[1]), relevance(X, targets, weight)):
@@ -135,9 +166,10 @@ def _fit_ridge(
     *,
     held: Mask,
     centres: Indices,
-    kernel: tuple[Floats, float],
+    kernel: Kernel,
+    tried: Mask,
 ) -> tuple[Ridge, Floats]:
-    """Solve for every ridge at once, by one eigendecomposition. Also return the held-out errors.
+    """Solve for the ridges that are ``tried``, and also return every ridge's held-out error.
 
     Each fit minimises ``sum_i weight_i |K(x_i, Z) a + b - target_i|^2 + ridge a' K(Z, Z) a`` over
     the rows that are not ``held``, with Z the centres.
@@ -151,7 +183,7 @@ def _fit_ridge(
     gram = np.zeros_like(inner)
     total = np.zeros(len(Z))
     moment = np.zeros((len(Z), targets.shape[1]))
-    for part in blocks(len(train), max(128, X.shape[1] // 8)):
+    for part in blocks(len(train), max(256, X.shape[1] // 8)):
         rows = train[part]
         root = np.sqrt(weight[rows])
         block = (rbf(X[rows] * emphasis, Z, gamma) - guess) * root[:, None]
@@ -159,19 +191,24 @@ def _fit_ridge(
         total += root @ block
         moment += block.T @ ((targets[rows] - mean_target) * root[:, None])
     mean = total / weight[train].sum()
+    rounding = 1e-13 * np.trace(gram)
     gram -= np.outer(total, mean)
 
-    values, vectors = linalg.eigh(gram, inner + 1e-7 * np.eye(len(Z)), check_finite=False)
-    shrunk = (vectors.T @ moment)[:, :, None] / (np.maximum(values, 0.0)[:, None, None] + RIDGES)
-    coef = np.tensordot(vectors, shrunk, 1)
+    coef = np.zeros((*moment.shape, len(RIDGES)))
+    for index in np.flatnonzero(tried):
+        system = gram + RIDGES[index] * inner
+        system[np.diag_indices(len(Z))] += rounding + 1e-7 * RIDGES[index]
+        factor = linalg.cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
+        coef[:, :, index] = linalg.cho_solve(factor, moment, check_finite=False)
     intercept = mean_target[:, None] - np.tensordot(guess + mean, coef, 1)
     ridge = Ridge(emphasis, gamma, table=X, centres=centres, coef=coef, intercept=intercept)
 
-    error = np.zeros(len(RIDGES))
+    error = np.where(tried, 0.0, np.inf)
     tested = np.flatnonzero(held)
     for part in blocks(len(tested), 128):
         rows = tested[part]
-        predicted = np.tensordot(rbf(X[rows] * emphasis, Z, gamma), coef, 1) + intercept
+        block = rbf(X[rows] * emphasis, Z, gamma)
+        predicted = np.tensordot(block, coef[:, :, tried], 1) + intercept[:, tried]
         misses = np.clip(predicted, 0.0, 1.0) - targets[rows][:, :, None]
-        error += weight[rows] @ np.sum(misses**2, axis=1)
+        error[tried] += weight[rows] @ np.sum(misses**2, axis=1)
     return ridge, error
