@@ -58,7 +58,7 @@ def compute(table: tuple[Floats, Indices], dataset: str, flips: str, seed: int) 
             }
         if flips == "look-alike":
             robust = models["RobustSVC"]
-            rows["RobustSVC"]["flip_rate"] = round(np.nanmean(robust.flip_rates_), 4)
+            rows["RobustSVC"]["flip_rate"] = round(pd.Series(robust.flip_rates_).mean(), 4)
             rows["RobustSVC"] |= _ranking(robust.label_issues_.sort_index().score, wrong)
             codes = np.unique(y, return_inverse=True)[1]
             calibrated = CalibratedClassifierCV(SVC(C=3), cv=3, ensemble=False)
