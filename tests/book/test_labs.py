@@ -21,6 +21,7 @@ SLIPS = {
     "lab-dc": [
         ("np.clip(1 - u, 0, 1)", "np.maximum(1 - u, 0)", "cap each row's loss"),
         ("np.clip(1 - u, 0, 1)", "np.clip(u, 0, 1)", "not the margin"),
+        ("np.clip(1 - u, 0, 1)", "min(max(1 - u, 0), 1)", "use np.minimum"),
         ("0, 1).sum()", "0, 1)", "should be one number"),
         (" + 0.5 * (u == 0)", "", "exactly 0 gets 1/2"),
         (" + beta @ u)", ")", "plain LPSVM"),
@@ -54,6 +55,8 @@ SLIPS = {
         ("g = z - C", "g = z + C", "minus sign"),
         ("C * sharpness * (E.T", "C * (E.T", "factor of the sharpness"),
         ("np.eye(len(z))", "1", "np.eye"),
+        ("np.eye(len(z))", "np.eye(2)", "H should have the shape (1, 1)"),
+        ("1e-4 * (g @ d)", "1e-4 * (g @ np.linalg.solve(H, -g))", "g @ d afresh"),
         ("np.linalg.solve(H, -g)", "np.linalg.solve(H, g)", "minus sign"),
         ("    while smoothed", "    if smoothed", "go on halving"),
         ("        d /= 2", "        break", "overshoots"),

@@ -1,13 +1,22 @@
-"""Checks for the lab on a step of hill detouring. They use the paper's octagon."""
-
-from collections.abc import Callable
-from typing import Any
+"""Checks for the lab on a step of hill detouring. Their hints use the paper's octagon."""
 
 import numpy as np
 
-from robustsvm._book.labs.feedback import AttemptError, agree, compare, pair, show, truth_values
+from robustsvm._book.labs.feedback import (
+    Attempt,
+    AttemptError,
+    agree,
+    check,
+    compare,
+    describe,
+    pair,
+    problems,
+    show,
+    truth_values,
+)
 from robustsvm._book.octagon import Octagon
 from robustsvm._utils.typing import Floats, Mask
+from robustsvm.losses import hinge
 from robustsvm.solvers.ramp import hill_detour
 
 OCTAGON = Octagon()
@@ -18,7 +27,8 @@ ON_A_KINK = (
 )
 
 
-def piece(attempt: Callable[..., Any]) -> None:
+@check
+def piece(attempt: Attempt) -> str:
     M = _terms_on(2, 3, 5)
     a, b = _coefficients()
     answers = pair(attempt(*_coefficients(), M.copy()), "gradient, constant")
@@ -31,16 +41,38 @@ def piece(attempt: Callable[..., Any]) -> None:
             "M[0] switches the term in row 1, since row 0 is t_0.": terms[0] - M @ terms[:-1],
         }
         compare(name, answer, terms[0] - switched_on, mistakes, "With terms 2, 3 and 5 on")
-    print("Right: that is the piece.")
+    for rng, n_terms, n_dimensions in problems():
+        a = rng.normal(size=(n_terms + 1, n_dimensions))
+        b = rng.normal(size=n_terms + 1)
+        M = rng.random(n_terms) < 0.5
+        gradient, constant = pair(attempt(a.copy(), b.copy(), M.copy()), "gradient, constant")
+        signs = np.append(1.0, -1.0 * M)
+        compare("the gradient", gradient, signs @ a, {}, describe(a=a, M=M))
+        compare("the constant", constant, signs @ b, {}, describe(b=b, M=M))
+    return "that is the piece."
 
 
-def closest_pair(attempt: Callable[..., Any]) -> None:
+@check
+def closest_pair(attempt: Attempt) -> str:
     _check_pair(attempt, _terms_on(2, 3, 5))  # its plane misses the octagon
     _check_pair(attempt, _terms_on(1, 4))  # its plane cuts the octagon
-    print("Right: one DC step has solved the paper's LP.")
+    for rng, n_vertices, n_dimensions in problems():
+        vertices = rng.normal(size=(n_vertices, n_dimensions))
+        gradient = rng.normal(size=n_dimensions)
+        constant = rng.normal()
+        feasible = min(vertices, key=gradient.dot)
+        excess = rng.normal(0.5, 1.0)
+        level = gradient @ feasible + constant - excess
+        target = feasible - hinge(excess) * np.sign(gradient) / np.linalg.norm(gradient, 1)
+        answer = attempt(gradient.copy(), constant, vertices.copy(), level)
+        their_target, their_feasible = pair(answer, "target, feasible")
+        case = describe(gradient=gradient, constant=constant, vertices=vertices, level=level)
+        compare("feasible", their_feasible, feasible, {}, case)
+        compare("target", their_target, target, {}, case)
+    return "one DC step has solved the paper's LP."
 
 
-def _check_pair(attempt: Callable[..., Any], M: Mask) -> None:
+def _check_pair(attempt: Attempt, M: Mask) -> None:
     vertices = OCTAGON.vertices
     gradient = OCTAGON.gradient(M)
     constant = OCTAGON.b0 - M @ OCTAGON.h
@@ -72,7 +104,8 @@ def _check_pair(attempt: Callable[..., Any], M: Mask) -> None:
     compare("target", their_target, target, mistakes, case)
 
 
-def advance(attempt: Callable[..., Any]) -> None:
+@check
+def advance(attempt: Attempt) -> str:
     # Several kinks lie on the first way. The second starts on a kink, and the third meets none.
     _check_advance(attempt, np.array([-0.4, 3.4]), np.array([-3.0, 1.0]), _terms_on(4, 6))
     _check_advance(attempt, np.array([0.2, 3.4]), np.array([3.0, 3.0]), _terms_on(2, 4, 6))
@@ -82,19 +115,30 @@ def advance(attempt: Callable[..., Any]) -> None:
     for rounding in (0.0, -1e-12, 1e-12):
         for target in ([-3.0, 3.0], [3.0, 3.0]):
             _check_advance(attempt, np.array([0.2 + rounding, 3.4]), np.array(target), on_kink)
-    print("Right: the walker stops at the first kink.")
+    for rng, n_terms, n_dimensions in problems():
+        a = rng.normal(size=(n_terms + 1, n_dimensions))
+        b = rng.normal(size=n_terms + 1)
+        xi, target = rng.normal(size=(2, n_dimensions))
+        _check_advance(attempt, xi, target, a[1:] @ xi + b[1:] > 0, (a, b))
+    # The target lies exactly on two kinks, so neither term turns.
+    on_kinks = (np.array([[0.0], [1.0], [-1.0]]), np.zeros(3))
+    _check_advance(attempt, np.ones(1), np.zeros(1), np.array([True, False]), on_kinks)
+    return "the walker stops at the first kink."
 
 
-def _check_advance(attempt: Callable[..., Any], xi: Floats, target: Floats, M: Mask) -> None:
-    _, here = OCTAGON.parts(xi)
-    _, there = OCTAGON.parts(target)
-    turning = np.flatnonzero((there > 0) != M)
+def _check_advance(
+    attempt: Attempt, xi: Floats, target: Floats, M: Mask, hill: tuple[Floats, Floats] | None = None
+) -> None:
+    a, b = hill or _coefficients()
+    here = a[1:] @ xi + b[1:]
+    there = a[1:] @ target + b[1:]
+    turning = np.flatnonzero(((there > 0) != M) & (there != 0))
     shares = here[turning] / (here - there)[turning]
     next_M = M.copy()
     next_M[turning[np.argsort(shares)[:1]]] ^= True
 
     given_M = M.copy()
-    answer = attempt(*_coefficients(), xi.copy(), target.copy(), given_M)
+    answer = attempt(a.copy(), b.copy(), xi.copy(), target.copy(), given_M)
     point, their_M = pair(answer, "point, M")
     if not np.array_equal(given_M, M):
         raise AttemptError("You changed the caller's M. Work on `M.copy()`.")

@@ -1,9 +1,11 @@
 """Compare a student's answer with the right one, and with those of the usual mistakes."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import wraps
 from itertools import count
 from textwrap import fill
+from traceback import extract_tb
 from types import FrameType
 from typing import Any
 
@@ -13,6 +15,13 @@ from numpy.typing import ArrayLike
 from robustsvm._utils.typing import Floats
 
 MOST_LINES = 20_000
+SHAPES = [(1, 1), (2, 3), (4, 2), (7, 5), (9, 1), (12, 4), (25, 3)]  # rows and columns
+ON_ARRAYS = (
+    "Python's own min, max and `if` take one number at a time. For an array, use np.minimum, "
+    "np.maximum or np.where."
+)
+
+Attempt = Callable[..., Any]
 
 
 class AttemptError(Exception):
@@ -21,6 +30,52 @@ class AttemptError(Exception):
     def _render_traceback_(self) -> list[str]:
         # Jupyter shows this in place of a traceback, which would lead into the check.
         return [fill(line, 79) for line in f"Not yet. {self}".splitlines()]
+
+
+def check(examine: Callable[[Attempt], str]) -> Callable[[Attempt], None]:
+    """Make a check from a function that either raises `AttemptError` or returns its praise."""
+
+    @wraps(examine)
+    def run(attempt: Attempt) -> None:
+        try:
+            praise = examine(attempt)
+        except AttemptError:
+            raise
+        except Exception as error:
+            raise AttemptError(_describe(error, attempt)) from error
+        print(f"Right: {praise}")
+
+    return run
+
+
+def _describe(error: Exception, attempt: Attempt) -> str:
+    """Give the error and the student's own line, without the check's part of the traceback."""
+    source = getattr(getattr(attempt, "__code__", None), "co_filename", None)
+    lines = [frame.line for frame in extract_tb(error.__traceback__) if frame.filename == source]
+    hint = "Your function must work for arrays of any size."
+    if "truth value of an array" in str(error):
+        hint = ON_ARRAYS
+    elif not isinstance(error, ValueError | IndexError):
+        hint = "Your function stopped with an error."
+    where = f"\nThe line was: {lines[-1]}" if lines and lines[-1] else ""
+    return f"{hint}\n{type(error).__name__}: {error}{where}"
+
+
+def problems(n_each: int = 3) -> Iterator[tuple[np.random.RandomState, int, int]]:
+    """Yield a seeded stream and a shape for each problem, the smallest first."""
+    rng = np.random.RandomState(0)
+    for n_rows, n_columns in SHAPES:
+        for _ in range(n_each):
+            yield rng, n_rows, n_columns
+
+
+def describe(**arguments: ArrayLike) -> str:
+    """Begin a sentence with the arguments of a problem, or with the shapes of the large ones."""
+    parts = [
+        f"{name} = {show(value)}" if np.size(value) <= 8 else f"{name} of shape {np.shape(value)}"
+        for name, value in arguments.items()
+    ]
+    return f"For {', '.join(parts)}"
 
 
 def returned(answer: Any) -> Any:
