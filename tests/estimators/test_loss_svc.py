@@ -9,9 +9,10 @@ from scipy.optimize import approx_fprime
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
-from robustsvm import LossSVC, RampSVC, losses
+from robustsvm import LossSVC, RampSVC, losses, reference
 from robustsvm.datasets import flip_labels, make_distant_outliers, make_long_servedio
 
 
@@ -46,6 +47,16 @@ def test_a_loss_with_a_corner_comes_close_to_its_optimum(noisy):
     ours = LossSVC(lambda u: np.maximum(1 - u, 0), gamma=1.0, C=3).fit(X, y)
     peer = SVC(gamma=1.0, C=3, tol=1e-8).fit(X, y)
     assert_allclose(ours.decision_function(X), peer.decision_function(X), atol=0.05)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("C", [1, 10, 100])
+def test_it_does_so_even_if_every_support_vector_sits_at_the_corner(kernel, C, noisy):
+    X, y = noisy("wdbc", 100, ratio=0)
+    X = scale(X)
+    ours = LossSVC(lambda u: np.maximum(1 - u, 0), kernel=kernel, gamma=0.03, C=C).fit(X, y)
+    K = X @ X.T if kernel == "linear" else rbf_kernel(X, gamma=0.03)
+    assert ours.objective_ == pytest.approx(reference.c_svm(K, y, C).objective, rel=0.025)
 
 
 def test_a_loss_that_depends_on_the_label_reaches_cvxpys_optimum(noisy):

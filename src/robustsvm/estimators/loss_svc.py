@@ -13,7 +13,7 @@ from robustsvm.estimators import reduced
 from robustsvm.estimators.base import KernelClassifier
 from robustsvm.estimators.pairs import PairFit
 from robustsvm.estimators.training_set import TrainingSet
-from robustsvm.solvers.ramp.smoothed import descents
+from robustsvm.solvers.ramp.smoothed import descents, round_the_corners
 from robustsvm.solvers.ramp.starts import lowest
 from robustsvm.solvers.smooth.margin_loss import MarginLoss
 from robustsvm.solvers.solution import Solution
@@ -27,8 +27,10 @@ class LossSVC(KernelClassifier):
 
     The margins are :math:`u_i = y_i (f(x_i) + b)`, with labels of -1 and +1. L-BFGS fits a smoothed
     hinge from each start, and descends on the loss from there, with slopes from central
-    differences. It ends at a local minimum, or close to one if the loss has corners. Parameters and
-    attributes that are not listed here are those of :class:`LPSVC`.
+    differences. It ends at a local minimum. Any corners of the loss are rounded off, at last over
+    0.01 of the margin, which leaves the objective about 1% too high. At a ``C`` in the thousands
+    such a descent may stall, and it then warns. Parameters and attributes
+    that are not listed here are those of :class:`LPSVC`.
 
     Parameters
     ----------
@@ -106,7 +108,8 @@ class LossSVC(KernelClassifier):
         problem = reduced.any_problem(data, self.kernel, cost)
         starts = reduced.robust_starts(data, self.init, self.kernel, cost) or [cost]
         ends = []
-        for end in descents(problem, self._loss, cost, starts, self.tol, self.max_iter):
+        descend = round_the_corners if self._loss.has_corners else descents
+        for end in descend(problem, self._loss, cost, starts, self.tol, self.max_iter):
             losses = self._loss.values(end.margins, data.y)
             objective = problem.squared_norm(end) / 2 + float(data.cost @ losses)
             ends.append(replace(end, objective=objective, path=(objective,)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,10 +11,13 @@ from robustsvm._utils.typing import Floats
 from robustsvm.losses import ramp
 from robustsvm.solvers.ramp.starts import Start, lowest
 from robustsvm.solvers.smooth.any_loss import SmoothLoss, SmoothLossProblem
+from robustsvm.solvers.smooth.margin_loss import MarginLoss
 from robustsvm.solvers.smooth.newton import FIRST_SHARPNESS
 from robustsvm.solvers.solution import Solution, flat_model
 
 HINGE_TOL = 1e-3  # enough for a start
+CORNER_WIDTHS = (0.25, 0.05, 0.01)
+CORNER_TOL = 1e-6  # the rounding itself costs more
 
 
 def smooth_hinge_loss(margins: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -47,6 +51,29 @@ def descents(
         if not isinstance(start, Solution):
             start = problem.minimise(smooth_hinge_loss, start, zero, HINGE_TOL, max_iter)
         yield problem.minimise(loss, cost, start, tol, max_iter)
+
+
+def round_the_corners(
+    problem: SmoothLossProblem,
+    loss: MarginLoss,
+    cost: Floats,
+    starts: list[Start],
+    tol: float,
+    max_iter: int,
+) -> Iterator[Solution]:
+    """Descend with a loss's corners rounded off ever more tightly, since L-BFGS sticks at one."""
+    tol = max(tol, CORNER_TOL)
+    widest = partial(loss.rounded, width=CORNER_WIDTHS[0])
+    for model in descents(problem, widest, cost, starts, max(tol, 1e-4), max_iter):
+        for wider, width in pairwise(CORNER_WIDTHS):
+            # Only the rows near a corner give the next problem its curvature.
+            _, left = loss.rounded(model.margins - wider, problem.y, wider)
+            _, right = loss.rounded(model.margins + wider, problem.y, wider)
+            bend = np.abs(right - left) / width + 1e-3 / (1 + cost.mean())
+            problem.precondition(cost * bend, first_step=width)
+            tighter = partial(loss.rounded, width=width)
+            model = problem.minimise(tighter, cost, model, tol, max_iter, most_trials=100)
+        yield model
 
 
 def smoothed_ramp(

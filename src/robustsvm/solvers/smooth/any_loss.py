@@ -60,7 +60,7 @@ class SmoothLossProblem:
         shift = _typical_row(X)
         return cls(X - shift, penalty, y, shift)
 
-    def precondition(self, cost: Floats) -> None:
+    def precondition(self, cost: Floats, first_step: float = FIRST_STEP) -> None:
         """Choose coordinates in which a typical Hessian under these costs is a multiple of I.
 
         With very many features, only its diagonal is.
@@ -72,7 +72,7 @@ class SmoothLossProblem:
         sample = self.features[rows]
         weight = weight[rows]
         # L-BFGS's first step has the length 1, whatever the costs are.
-        self._curvature = weight.sum() * FIRST_STEP**2
+        self._curvature = weight.sum() * first_step**2
         if sparse.issparse(self.penalty):
             diagonal = np.append(weight @ (sample * sample) + 1.0, weight.sum())
             root = np.sqrt(diagonal / self._curvature)
@@ -97,9 +97,18 @@ class SmoothLossProblem:
             raise ValueError("This fit needs a positive semidefinite kernel.") from None
 
     def minimise(
-        self, loss: SmoothLoss, cost: Floats, start: Solution, tol: float, max_iter: int
+        self,
+        loss: SmoothLoss,
+        cost: Floats,
+        start: Solution,
+        tol: float,
+        max_iter: int,
+        most_trials: int = 20,
     ) -> Solution:
-        """Descend until a step gains less than the share ``tol`` of the objective."""
+        """Descend until a step gains less than the share ``tol`` of the objective.
+
+        A step may try ``most_trials`` lengths.
+        """
         unit = 1e-9 * cost.mean()  # below an objective of 1, SciPy's tolerance is absolute
         to_model = self._inverse_root.T
 
@@ -108,7 +117,7 @@ class SmoothLossProblem:
             return value / unit, self._inverse_root @ gradient / unit
 
         z = np.append(start.coef, start.intercept + start.coef @ self.shift)
-        options = {"ftol": tol, "gtol": 0.0, "maxiter": max_iter}
+        options = {"ftol": tol, "gtol": 0.0, "maxiter": max_iter, "maxls": most_trials}
         found = minimize(objective, self._root.T @ z, jac=True, method="L-BFGS-B", options=options)
         z = to_model @ found.x
         coef = z[:-1].astype(self.features.dtype)

@@ -37,6 +37,8 @@ class MarginLoss:
         self.scale = _scale(values)
         self._reach = (-self._farthest_finite(-FAR), self._farthest_finite(FAR))
         self._check_shape(values)
+        # Over a step a tenth as long, a curve bends a hundredth as much, and a corner a tenth.
+        self.has_corners = self._sharpest_bend(1e-3) > self._sharpest_bend(1e-2) / 40 + 1e-9
 
     def __call__(self, margins: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Return the losses and their slopes, both from a step to either side."""
@@ -46,6 +48,19 @@ class MarginLoss:
         below = self._evaluate(held - step, y)
         slopes = (above - below) / (2 * step)
         losses = (above + below) / 2 + slopes * (margins - held)
+        _check_finite(losses, margins)
+        return (losses - self.floor) / self.scale, slopes / self.scale
+
+    def rounded(self, margins: Floats, y: Floats, width: float) -> tuple[Floats, Floats]:
+        """Return the losses and slopes of a quadratic spline, whose knots are ``width`` apart."""
+        held = np.clip(margins, *self._reach)
+        knot = np.round(held / width)
+        before, at, after = (self._evaluate(width * (knot + side), y) for side in (-1, 0, 1))
+        offset = held / width - knot
+        bend = before - 2 * at + after
+        rise = (after - before) / 2
+        slopes = (rise + bend * offset) / width
+        losses = at + rise * offset + bend * (offset**2 / 2 + 1 / 8) + slopes * (margins - held)
         _check_finite(losses, margins)
         return (losses - self.floor) / self.scale, slopes / self.scale
 
@@ -75,6 +90,10 @@ class MarginLoss:
     def _for_both_labels(self, margins: Floats) -> Floats:
         ones = np.ones(len(margins))
         return np.stack([self._evaluate(margins.copy(), sign * ones) for sign in (-1, 1)])
+
+    def _sharpest_bend(self, step: float) -> float:
+        values = self._for_both_labels(np.arange(-5, 5, step)) / self.scale
+        return float(np.abs(np.diff(values, 2)).max())
 
     def _farthest_finite(self, margins: Floats) -> float:
         usable = (np.abs(self._for_both_labels(margins)) < HUGE * self.scale).all(axis=0)
