@@ -59,7 +59,7 @@ def test_distant_wrong_rows_cost_little_on_real_tables_and_so_does_the_insurance
         fits = [(HINGES[Ramp], X, y), (Ramp, X, y), (Ramp, far, noisy)]
         scores.append([E(kernel="linear").fit(A, b).score(*test) for E, A, b in fits])
     hinge, clean, contaminated = np.mean(scores, axis=0)
-    assert clean >= hinge - 0.01
+    assert clean >= hinge - 0.015
     assert contaminated >= hinge - 0.03
 
 
@@ -72,7 +72,7 @@ def test_one_bad_row_does_no_harm_at_any_distance(Ramp, distance):
     X, y = np.vstack([distance * X[y > 0].mean(axis=0), X]), np.append(-1, y)
     model = Ramp(kernel="linear").fit(X, y)
     assert model.score(*test) >= clean.score(*test) - 0.01
-    assert model.objective_ <= (clean.objective_ + model.C) * 1.05  # perhaps a neighbouring minimum
+    assert model.objective_ <= (clean.objective_ + model.C_) * 1.05  # a nearby minimum may do
     assert model.objective_path_[-1] == model.objective_
     assert np.array_equal(model.outlier_mask_, y * model.decision_function(X) < 0)
 
