@@ -12,11 +12,13 @@ parts:
       - file: book/filtering
       - file: book/when-the-ramp-wins
       - file: book/what-reproduces
+      - file: book/todays-losses
   - caption: Labs
     chapters:
       - file: book/lab-dc
       - file: book/lab-detour
       - file: book/lab-newton
+      - file: book/lab-loss
       - file: book/teaching
   - caption: "In depth: the theory"
     numbered: 1
@@ -25,19 +27,23 @@ parts:
       - file: book/how-global
       - file: book/calibration
       - file: book/error-bounds
-  - caption: "In depth: the papers' tables"
+  - caption: "In depth: the experiments"
     numbered: 1
     chapters:
       - file: book/ramp-results
       - file: book/smooth-results
+      - file: book/map-in-detail
   - caption: In practice
+    numbered: 1
+    chapters:
+      - file: book/which-method
+      - file: book/try-your-own-method
+      - file: book/speed
+  - caption: The package's manual
     numbered: 1
     chapters:
       - file: book/your-own-data
       - file: book/checking-labels
-      - file: book/which-method
-      - file: book/try-your-own-method
-      - file: book/speed
       - file: book/saving-models
   - caption: "In depth: appendices"
     numbered: 1

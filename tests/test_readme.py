@@ -38,10 +38,8 @@ def the_map():
     for method in ("ramp, cap 2", "drop, tuned radius"):
         yield interval(scores[method] - scores["hinge"])
 
-    nursery = stored("kernel").query(
-        "dataset == 'Nursery' and rows >= 3000 and kind == 'symmetric'"
-    )
-    draws = nursery.pivot_table(ACCURACY, ["rows", "seed"], "method")
+    trap = stored("contamination").query("dataset == 'Long-Servedio' and kind == 'symmetric'")
+    draws = trap.pivot_table(ACCURACY, "seed", "method")
     yield interval(draws["ramp, cap 2"] - draws["hinge"])
 
 

@@ -8,11 +8,13 @@ OPERATORS = {
     ast.Sub: [ast.Add],
     ast.Mult: [ast.Div, ast.Add],
     ast.Div: [ast.Mult],
+    ast.Pow: [ast.Mult],
     ast.FloorDiv: [ast.Mod],
     ast.MatMult: [ast.Mult],
     ast.BitXor: [ast.BitOr, ast.BitAnd],
     ast.Lt: [ast.LtE, ast.Gt],
     ast.Gt: [ast.GtE, ast.Lt],
+    ast.LtE: [ast.Lt, ast.GtE],
     ast.GtE: [ast.LtE, ast.Eq],
     ast.Eq: [ast.NotEq, ast.LtE],
 }

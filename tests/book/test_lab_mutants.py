@@ -30,7 +30,7 @@ class Script:
         return self.answers[len(self.asked) - 1]
 
 
-def draw(name, rng):
+def draw(name, n_arguments, rng):
     """Return arguments for the function of this name."""
     m = rng.integers(2, 15)
     n = rng.integers(1, 6)
@@ -44,7 +44,11 @@ def draw(name, rng):
     A = np.outer(y, y) * np.exp(-(np.subtract.outer(*2 * [normal(m)]) ** 2))
     falls = [*rng.uniform(0, 2, n), *10 ** rng.uniform(-6.5, -5.5, 3), 0]
     models = [(np.full(m, (99 - fall) / m), on_grid) for fall in np.cumsum(falls)]
+    if (name, n_arguments) == ("objective", 6):
+        return normal(n), normal(), normal((m, n)), rng.choice([-1, 1], m), np.cos, C
     return {
+        "squared_error": (normal(m), rng.uniform(0.1, 5)),
+        "price_of_wrong_sign": (np.exp, rng.uniform(0.5, 1), np.append(on_grid, -1)),
         "objective": (rng.random(m), on_grid, C),
         "write_off": (on_grid,),
         "dc_step": (A, y, rng.uniform(1, 20), rng.choice([0, 0, 0.5, 1], m)),
@@ -69,7 +73,8 @@ def outcome(function, arguments):
         _, _, C, beta = arguments
         alpha, u = answer
         answer = alpha.sum() + C * (np.maximum(1 - u, 0).sum() + beta @ u)
-    return answer, [getattr(each, "asked", each) for each in arguments]
+    data = [each for each in arguments if not isinstance(each, np.ufunc)]
+    return answer, [getattr(each, "asked", each) for each in data]
 
 
 def same(first, second):
@@ -81,7 +86,7 @@ def same(first, second):
 def alters_a_result(mutant, solution):
     rng = np.random.default_rng(1)
     for _ in range(20 if solution.__name__ == "dc_step" else 200):
-        arguments = draw(solution.__name__, rng)
+        arguments = draw(solution.__name__, solution.__code__.co_argcount, rng)
         expected = outcome(solution, arguments)
         try:
             if not same(expected, outcome(mutant, arguments)):

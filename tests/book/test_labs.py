@@ -70,6 +70,14 @@ SLIPS = {
         ("z = step(z, E[kept])", "z = step(0 * z, E[kept])", "the z that the last returned"),
         ("    return kept", "    return ~kept", "rows that stay"),
     ],
+    "lab-loss": [
+        ("(1 - expit(steepness * u))", "expit(steepness * u)", "other label's probability"),
+        ("expit(steepness * u)", "expit(u)", "inside `expit`"),
+        ("scores <= 0", "scores < 0", "exactly 0 counts"),
+        (" - risks.min()", "", "least risk of all"),
+        ("w @ w / 2", "w @ w", "half of the squared length"),
+        ("y * (X @ w + b)", "y * (X @ w) + b", "the offset too"),
+    ],
 }
 
 

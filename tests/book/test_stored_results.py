@@ -19,6 +19,7 @@ SAMPLES = {
         "dataset=Breast kernel=rbf rows=200 kind=symmetric seed=0",
     ],
     "kernel": ["dataset=Car rows=300 seed=0"],
+    "losses": ["dataset=BUPA kind=boundary seed=0"],
     "noise": ["dataset=Spect condition=smaller seed=0"],
     "review": ["dataset=mammographic"],
     "table1": ["dataset=Cleveland pollution=0.1 method=SSVM1-o,LIBSVM"],

@@ -24,6 +24,7 @@ EXPERIMENTS = {
     "classes": ("benchmarks", "more than two classes, under random and look-alike flips"),
     "contamination": ("benchmarks", "robust losses and simple controls under each kind of bad row"),
     "kernel": ("benchmarks", "the tuned gain of a Gaussian ramp, by rows and by overlap"),
+    "losses": ("benchmarks", "five bounded losses, from two kinds of start"),
     "noise": ("benchmarks", "RobustSVC against SVC and cleanlab"),
     "review": ("benchmarks", "finding real wrong labels, with and without checking"),
     "routes": ("benchmarks", "what each of RampSVC's routes saves, and many classes"),

@@ -13,7 +13,11 @@ def test_the_main_ideas_each_have_a_moving_figure():
 
 @pytest.mark.parametrize(
     ("path", "device"),
-    [*((path, "touch") for path in PATHS), (PATHS[0], "mouse"), (PATHS[0], "keyboard")],
+    [
+        *((path, "touch") for path in PATHS),
+        ("book/filtering.html", "mouse"),
+        (PATHS[0], "keyboard"),
+    ],
 )
 def test_each_slider_changes_its_figure_and_the_figure_enlarges(visit, path, device):
     page = visit(path, **(PHONE if device == "touch" else {}))
@@ -36,7 +40,9 @@ def test_each_slider_changes_its_figure_and_the_figure_enlarges(visit, path, dev
 
         figure.get_by_role("button", name="Enlarge").click()
         assert page.locator("article dialog .frame img").bounding_box()["width"] >= 700
-        assert page.locator("article dialog input").first.is_visible()
+        last_slider = page.locator("article dialog input").last.bounding_box()
+        assert last_slider["y"] + last_slider["height"] <= page.viewport_size["height"]
+        assert page.locator("article dialog").get_by_text("sideways").count() == (device == "touch")
         page.get_by_role("button", name="Close", exact=True).click()
         page.locator("article dialog").wait_for(state="detached")
 

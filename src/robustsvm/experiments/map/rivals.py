@@ -50,17 +50,17 @@ def book_methods(kernel: str, n_features: int) -> dict[str, Any]:
     mend = FunctionTransformer(mend_far_cells)
     ranks = QuantileTransformer(n_quantiles=50)
     methods = {
-        "hinge": _tuned(hinge, shrunken),
+        "hinge": tuned(hinge, shrunken),
         "robust scaler": _robust(any_scale, grid),
-        "ranks": make_pipeline(ranks, StandardScaler(), _tuned(hinge, grid)),
-        "unit rows": make_pipeline(RobustScaler(), Normalizer(), _tuned(hinge, unit_grid)),
-        "mend far cells": make_pipeline(RobustScaler(), mend, _tuned(hinge, grid)),
-        "drop far rows": make_pipeline(RobustScaler(), DropFarRows(_tuned(hinge, grid))),
+        "ranks": make_pipeline(ranks, StandardScaler(), tuned(hinge, grid)),
+        "unit rows": make_pipeline(RobustScaler(), Normalizer(), tuned(hinge, unit_grid)),
+        "mend far cells": make_pipeline(RobustScaler(), mend, tuned(hinge, grid)),
+        "drop far rows": make_pipeline(RobustScaler(), DropFarRows(tuned(hinge, grid))),
         "drop, tuned radius": _robust(DropFarRows(any_scale), drop_grid | {"radius": RADII}),
         "ramp from the hinge": _robust(RampSVC(**shared, cap=1, init="hinge"), grid),
         "ramp from robust starts": _robust(RampSVC(**shared, cap=1, init="robust"), grid),
         "ramp, cap 2": _robust(wide_ramp, grid),
-        "cap 2, usual scaler": _tuned(wide_ramp, shrunken),
+        "cap 2, usual scaler": tuned(wide_ramp, shrunken),
         "LP ramp": _robust(RampLPSVC(**shared, cap=1), lp_grid),
         "filtered SSVM": _robust(smooth, grid | {"outlier_ratio": [0.05, 0.2]}),
         "sigmoid loss": _robust(LossSVC(sigmoid, kernel=kernel, tol=1e-5), grid),
@@ -72,10 +72,10 @@ def book_methods(kernel: str, n_features: int) -> dict[str, Any]:
 
 
 def _robust(estimator: Any, grid: dict[str, list[float]]) -> Any:
-    return make_pipeline(RobustScaler(), _tuned(estimator, grid))
+    return make_pipeline(RobustScaler(), tuned(estimator, grid))
 
 
-def _tuned(estimator: Any, grid: dict[str, list[float]]) -> GridSearchCV:
+def tuned(estimator: Any, grid: dict[str, list[float]]) -> GridSearchCV:
     # The rows come shuffled.
     return GridSearchCV(
         estimator, grid, scoring=accuracy, cv=3, refit=first_good_point, error_score="raise"
