@@ -11,6 +11,7 @@ from robustsvm._utils.typing import Floats
 def squared_error(attempt: Attempt) -> str:
     for rng, n_rows, _ in problems():
         u = rng.normal(size=n_rows).round(2)
+        u[0] = -abs(u[0])  # a loss near zero would print as zero
         steepness = round(rng.uniform(0.3, 4), 1)
         other = expit(-steepness * u)
         mistakes = {
@@ -31,11 +32,15 @@ def price_of_wrong_sign(attempt: Attempt) -> str:
         p = round(rng.uniform(0.55, 0.95), 2)
         for name, loss in LOSSES.items():
             risks = np.array([np.dot([p, 1 - p], loss(np.array([t, -t]))) for t in scores])
+            swapped = np.array([np.dot([1 - p, p], loss(np.array([t, -t]))) for t in scores])
             negative = min(risks[scores < 0], default=np.inf)
             wrong = min(risks[scores <= 0])
             mistakes = {
                 "A score of exactly 0 counts as wrong too: use <=.": negative - min(risks),
                 "Subtract the least risk of all.": wrong,
+                "The label is +1 with the probability p, and its margin is the score.": (
+                    min(swapped[scores <= 0]) - min(swapped)
+                ),
                 "Subtract the other way round.": min(risks) - wrong,
             }
             case = f"{describe(p=p, scores=scores)} and the loss {name}"
@@ -53,11 +58,14 @@ def objective(attempt: Attempt) -> str:
         b, C = rng.uniform(0.5, 3, 2).round(1)
         penalty = np.sum(w**2) / 2
         for name, loss in LOSSES.items():
-            losses = loss(y * (X @ w + b))
+            margins = y * (X @ w + b)
+            losses = loss(margins)
             mistakes = {
                 "The penalty is half of the squared length of w.": 2 * penalty + C * losses.sum(),
                 "The label multiplies the offset too.": penalty + C * loss(y * (X @ w) + b).sum(),
                 "Sum the losses, rather than average them.": penalty + C * losses.mean(),
+                "Square the length of w.": np.linalg.norm(w) / 2 + C * losses.sum(),
+                "The loss takes the margin, not 1 less it.": penalty + C * loss(1 - margins).sum(),
                 "C multiplies the losses.": penalty + losses.sum(),
             }
             case = f"{describe(w=w, b=b, X=X, y=y, C=C)} and the loss {name}"
