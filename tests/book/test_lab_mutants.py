@@ -104,7 +104,7 @@ def gaps():
                 yield pytest.param(cells[: position + 1], id=f"{lab}-{position}")
 
 
-@pytest.mark.parametrize("cells", gaps())
+@pytest.mark.parametrize("cells", list(gaps()))
 def test_every_mutant_that_alters_a_result_is_refused(cells, record_property):
     names = {}
     for cell in cells:

@@ -148,7 +148,7 @@ def _check_filter(attempt: Attempt, table: Floats, quota: int, rng: np.random.Ra
         _check_rows(number, np.asarray(rows), table[kept], quota)
 
         # Any step will serve. This one turns enough to change the order of the slacks.
-        iterates.append(rng.normal(size=table.shape[1]))
+        iterates.append(rng.normal(size=table.shape[1:]))
         worst_first = np.argsort(np.where(kept, table @ iterates[-1], -np.inf))
         kept[worst_first[: quota * number // 5]] = False
         return iterates[-1].copy()
