@@ -45,6 +45,7 @@ parts:
       - file: book/your-own-data
       - file: book/checking-labels
       - file: book/saving-models
+      - file: book/against-cleanlab
   - caption: "In depth: appendices"
     numbered: 1
     chapters:

@@ -11,33 +11,34 @@ import pandas as pd
 
 from robustsvm.experiments.store import ReadOnlyRunError
 
-# Each name's folder, and what it measures. Importing them all to ask would be slow.
+# Each name's module, and what it measures. Importing them all to ask would be slow.
 EXPERIMENTS = {
-    "certificates": ("papers", "each search against certified optima"),
-    "detour": ("papers", "hill detouring against plain restarts and a MILP, in equal time"),
-    "table1": ("papers", "the smooth paper's Table 1"),
-    "table2": ("papers", "the ramp paper's Table 2"),
-    "table3": ("papers", "the ramp paper's Table 3"),
-    "table3_starts": ("papers", "the same, with the ramp's start tuned too"),
-    "answers": ("benchmarks", "RobustSVC before and after correct answers about its suspects"),
-    "attacks": ("benchmarks", "the map's leading methods under two further kinds of bad row"),
-    "classes": ("benchmarks", "more than two classes, under random and look-alike flips"),
-    "contamination": ("benchmarks", "robust losses and simple controls under each kind of bad row"),
-    "kernel": ("benchmarks", "the tuned gain of a Gaussian ramp, by rows and by overlap"),
-    "losses": ("benchmarks", "five bounded losses, from two kinds of start"),
-    "noise": ("benchmarks", "RobustSVC against SVC and cleanlab"),
-    "review": ("benchmarks", "finding real wrong labels, with and without checking"),
-    "routes": ("benchmarks", "what each of RampSVC's routes saves, and many classes"),
-    "scale": ("benchmarks", "RampSVC against SVC on large tables, by rows and by noise"),
-    "speed": ("benchmarks", "time and memory against SVC as the rows grow"),
-    "tuned": ("benchmarks", "accuracy, size and time on real tables, each model tuned"),
+    "certificates": ("papers.certificates", "each search against certified optima"),
+    "detour": ("papers.detour", "hill detouring against plain restarts and a MILP, in equal time"),
+    "table1": ("papers.table1", "the smooth paper's Table 1"),
+    "table2": ("papers.table2", "the ramp paper's Table 2"),
+    "table3": ("papers.table3", "the ramp paper's Table 3"),
+    "table3_starts": ("papers.table3_starts", "the same, with the ramp's start tuned too"),
+    "advice": ("advice.trials", "the book's advice, on tables that nothing else uses"),
+    "answers": ("benchmarks.answers", "RobustSVC before and after its suspects are checked"),
+    "attacks": ("benchmarks.attacks", "the map's leading methods under two more kinds of bad row"),
+    "classes": ("benchmarks.classes", "more than two classes, under random and look-alike flips"),
+    "contamination": ("benchmarks.contamination", "robust losses and controls, by kind of bad row"),
+    "kernel": ("benchmarks.kernel", "the tuned gain of a Gaussian ramp, by rows and by overlap"),
+    "losses": ("benchmarks.losses", "five bounded losses, from two kinds of start"),
+    "noise": ("benchmarks.noise", "RobustSVC against SVC and cleanlab"),
+    "review": ("benchmarks.review", "finding real wrong labels, with and without checking"),
+    "routes": ("benchmarks.routes", "what each of RampSVC's routes saves, and many classes"),
+    "scale": ("benchmarks.scale", "RampSVC against SVC on large tables, by rows and by noise"),
+    "speed": ("benchmarks.speed", "time and memory against SVC as the rows grow"),
+    "tuned": ("benchmarks.tuned", "accuracy, size and time on real tables, each model tuned"),
 }
 DEFAULT_OUT = Path("book/results")
 
 
 def load_experiment(name: str) -> Any:
-    folder, _ = EXPERIMENTS[name]
-    return import_module(f"robustsvm.experiments.{folder}.{name}").EXPERIMENT
+    module, _ = EXPERIMENTS[name]
+    return import_module(f"robustsvm.experiments.{module}").EXPERIMENT
 
 
 def default_folder() -> Path:
