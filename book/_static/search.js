@@ -7,6 +7,7 @@ const TEX_SYMBOLS = {
   omega: "ω", Omega: "Ω", Phi: "Φ", ell: "ℓ", le: "≤", ge: "≥", ne: "≠", pm: "±", in: "∈",
   to: "→", times: "×", infty: "∞", sum: "Σ", sqrt: "√", top: "T", lVert: "‖", rVert: "‖",
   dots: "…", phi: "φ", kappa: "κ", sim: "~", cdot: "·", approx: "≈", lvert: "|", rvert: "|",
+  lfloor: "⌊", rfloor: "⌋",
 };
 const TEX_STYLE = /^(operatorname|math\w+|text\w*|[bB]ig\w*|left|right|q?quad|hat|tilde|bar)$/;
 const SNIPPET_LENGTH = 240;
@@ -62,8 +63,9 @@ function summarise(html, keywords, anchor) {
   // The keywords are stems, in which a final "y" has become "i".
   const stems = [...keywords].map((stem) => stem.replace(/(?<=..)i$/, ""));
   const places = (text) => stems.map((stem) => text.toLowerCase().indexOf(stem)).filter((at) => at >= 0);
+  const isAbout = (text) => text.includes(" — ") && places(text.split(" — ")[0]).length > 0;
   const merit = ({ text, formulas, rank }) =>
-    100 * places(text).length - 20 * rank - Math.min(formulas, 9) - (text.length < 60 ? 10 : 0);
+    100 * places(text).length + 15 * isAbout(text) - 20 * rank - Math.min(formulas, 9) - (text.length < 60 ? 10 : 0);
   const [best] = passages(scope).sort((a, b) => merit(b) - merit(a));
   const summary = document.createElement("p");
   summary.className = "context";

@@ -138,3 +138,13 @@ def test_search_hits_come_with_a_passage_that_holds_the_word(visit, word):
     stem = word[:4].lower()
     assert [text for text in snippets if stem not in text.lower()] == []
     assert not re.search(r"\\|Contents", " ".join(snippets))
+
+
+@pytest.mark.parametrize(
+    ("word", "heading"), [("Armijo", "Newton–Armijo"), ("multiclass", "Multiclass problems")]
+)
+def test_the_first_hit_is_the_section_that_explains_the_word(visit, word, heading):
+    page = visit(f"search.html?q={word}")
+    page.get_by_text("Search finished").wait_for()
+    page.wait_for_load_state("networkidle")
+    assert page.locator("ul.search p.context").first.inner_text().startswith(heading)
