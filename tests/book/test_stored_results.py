@@ -8,8 +8,12 @@ from robustsvm.experiments import RESULTS
 from robustsvm.experiments.__main__ import EXPERIMENTS, load_experiment
 from robustsvm.experiments.runner import run
 
-# Tasks that need no download, as --only takes them. Together they reach every method.
+# Tasks that need no download, as --only takes them. Together they reach nearly every method.
 SAMPLES = {
+    "advice": [
+        "dataset=Laser setting=linear,gaussian,doubtful kind=symmetric seed=0",
+        "dataset=Wine setting=large seed=0",
+    ],
     "answers": ["dataset=Haberman flipped_pct=20 seed=1"],
     "attacks": ["dataset=BUPA kernel=rbf seed=0"],
     "certificates": ["dataset=Pima,WDBC seed=1"],
