@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from robustsvm.experiments import RESULTS
-from robustsvm.experiments.benchmarks import scale
+from robustsvm.experiments.advice.predictions import verdicts
 
 README = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
 FINDINGS = " ".join(README.split("## What the book found")[1].split("\n## ")[0].split())
@@ -29,20 +29,6 @@ def by_table(rows, metric=ACCURACY, column="method"):
     return rows.pivot_table(metric, "dataset", column)
 
 
-def the_map():
-    far = stored("contamination").query(
-        "kernel == 'linear' and ratio == 0.15 and distance != 3"
-        " and kind in ['distant', 'clump', 'units', 'code']"
-    )
-    scores = by_table(far)
-    for method in ("ramp, cap 2", "drop, tuned radius"):
-        yield interval(scores[method] - scores["hinge"])
-
-    trap = stored("contamination").query("dataset == 'Long-Servedio' and kind == 'symmetric'")
-    draws = trap.pivot_table(ACCURACY, "seed", "method")
-    yield interval(draws["ramp, cap 2"] - draws["hinge"])
-
-
 def the_papers():
     ours = by_table(stored("table3").query("outlier_ratio == 0.1"))
     printed = stored("printed_table3").query("outlier_ratio == 0.1 and metric == @ACCURACY")
@@ -53,16 +39,40 @@ def the_papers():
     yield from map(interval, [found, shortfall, shortfall.drop(["Breast", "Monk1"])])
 
 
-def speed():
-    large = stored("scale").query("kernel == 'rbf' and ratio == 0.2")
-    largest = large[large.rows == large.dataset.map(scale.REAL)]
-    cases = largest.pivot(index="dataset", columns="model")
-    model = "RampSVC, 300 centres"
-    yield interval(cases[ACCURACY][model] - cases[ACCURACY]["SVC"])
-    yield f"{stats.gmean(cases.fit_s['SVC'] / cases.fit_s[model]):.0f} times faster"
+def unseen(setting, *kinds):
+    rows = pd.concat([stored("advice"), stored("advice_controls")])
+    rows = rows[rows.setting == setting]
+    return rows[rows.kind.isin(kinds)] if kinds else rows
 
 
-TOPICS = [the_map, the_papers, speed]
+def the_predictions():
+    held = verdicts(stored("advice")).verdict == "holds"
+    yield f"{len(held)} predictions, {held.sum()} held"
+
+
+def far_rows():
+    scores = by_table(unseen("linear", "distant", "clump", "units", "code"))
+    yield interval(scores["ramp, cap 2"] - scores["hinge"])
+
+
+def size_and_speed():
+    sizes = by_table(unseen("small model"), "support_vectors")
+    yield f"{stats.gmean(sizes['SVC'] / sizes['RampLPSVC']):.0f} times smaller"
+    times = unseen("large").pivot_table("time_s", ["dataset", "seed"], "method")
+    yield f"{stats.gmean(times['SVC'] / times['ramp, 300 centres']):.0f} times faster"
+
+
+def one_sided_flips():
+    rows = unseen("doubtful", "larger class")
+    precision = by_table(rows, "average_precision_pct")
+    ours = precision.pop("RobustSVC")
+    yield interval(ours - precision[precision.mean().idxmax()])
+    scores = by_table(rows)
+    for rival in ("SVC", "balanced SVC"):
+        yield interval(scores["RobustSVC"] - scores[rival])
+
+
+TOPICS = [the_predictions, the_papers, far_rows, size_and_speed, one_sided_flips]
 
 
 @pytest.mark.parametrize("topic", TOPICS, ids=lambda topic: topic.__name__)

@@ -14,6 +14,7 @@ SAMPLES = {
         "dataset=Laser setting=linear,gaussian,doubtful kind=symmetric seed=0",
         "dataset=Wine setting=large seed=0",
     ],
+    "advice_controls": ["dataset=Wine kind=symmetric seed=0"],
     "answers": ["dataset=Haberman flipped_pct=20 seed=1"],
     "attacks": ["dataset=BUPA kernel=rbf seed=0"],
     "certificates": ["dataset=Pima,WDBC seed=1"],

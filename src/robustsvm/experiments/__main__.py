@@ -20,6 +20,7 @@ EXPERIMENTS = {
     "table3": ("papers.table3", "the ramp paper's Table 3"),
     "table3_starts": ("papers.table3_starts", "the same, with the ramp's start tuned too"),
     "advice": ("advice.trials", "the book's advice, on tables that nothing else uses"),
+    "advice_controls": ("advice.controls", "further simple rivals on the same splits"),
     "answers": ("benchmarks.answers", "RobustSVC before and after its suspects are checked"),
     "attacks": ("benchmarks.attacks", "the map's leading methods under two more kinds of bad row"),
     "classes": ("benchmarks.classes", "more than two classes, under random and look-alike flips"),

@@ -53,6 +53,11 @@ def forest(seed: int) -> RandomForestClassifier:
     return RandomForestClassifier(random_state=seed)
 
 
+def svc_search(n_features: int, seed: int) -> GridSearchCV:
+    widths = [4.0**power / n_features for power in range(-3, 2)]
+    return GridSearchCV(SVC(), {"C": [0.1, 1, 10, 100], "gamma": widths}, cv=peers.folds(seed))
+
+
 def linear(problem: Problem, truth: Indices, seed: int) -> dict[str, Row]:
     known = book_methods("linear", problem.X.shape[1])
     models = {name: known[name] for name in ("hinge", "mend far cells", DROP, RAMP)}
@@ -102,8 +107,7 @@ def small_model(problem: Problem, truth: Indices, seed: int) -> dict[str, Row]:
 def doubtful(problem: Problem, truth: Indices, seed: int) -> dict[str, Row]:
     X = problem.X
     y = problem.y
-    widths = [4.0**power / X.shape[1] for power in range(-3, 2)]
-    svc = GridSearchCV(SVC(), {"C": [0.1, 1, 10, 100], "gamma": widths}, cv=peers.folds(seed))
+    svc = svc_search(X.shape[1], seed)
     ours = RobustSVC(random_state=seed)
     rows = measure(problem, {"SVC": svc, "forest": forest(seed), "RobustSVC": ours})
     suspects = {
@@ -139,8 +143,13 @@ SETTINGS = {
 def compute(
     table: tuple[Floats, Indices], setting: str, dataset: str, kind: str, seed: int
 ) -> list[Row]:
+    return run_trial(SETTINGS[setting], table, dataset, kind, seed)
+
+
+def run_trial(
+    plan: Setting, table: tuple[Floats, Indices], dataset: str, kind: str, seed: int
+) -> list[Row]:
     """Train on at most two thirds of a table, and test on up to 2,000 of its other rows."""
-    plan = SETTINGS[setting]
     n_rows = min(plan.most_rows, 2 * len(table[1]) // 3)
     split = Split(dataset, "rbf", n_rows, kind, plan.ratio, USUAL_DISTANCE.get(kind, 1), seed)
     problem = make_problem(split, table, attacks.ATTACKS.get(kind, spoil_by_kind))
