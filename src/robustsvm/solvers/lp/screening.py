@@ -5,6 +5,7 @@ the rows near the margin of the best model so far, and a thinning sample of the 
 sampled row's range is stretched to stand for the rows left out around it. That gives the small
 LP the large one's curvature, so it steps towards the optimum as Newton's method would. Nothing
 approximate survives: `Screening.agrees` accepts only a solution that is optimal for every row.
+Portnoy and Koenker (1997) set far rows aside like this for least absolute deviations.
 """
 
 from collections.abc import Callable
