@@ -47,9 +47,13 @@ class PlainMarkdown:
         text = LABEL.sub("", text)
         text = HEADING.sub(lambda found: found[0].translate(URL_SAFE), text)
         text = EQUATION_LABEL.sub(self._equation_tag, text)
-        text = DEFINED_TERM.sub(r"- **\g<term>.** ", text)
+        text = DEFINED_TERM.sub(self._defined_term, text)
         text = LINKED_FILE.sub(lambda found: self._url(found["page"]), text)
         return ROLE.sub(self._role, text)
+
+    def _defined_term(self, found):
+        stop = "" if found["term"].endswith("?") else "."
+        return f"- **{found['term']}{stop}** "
 
     def _equation_tag(self, found):
         number = self.index.targets[found["label"]].text.strip("()")

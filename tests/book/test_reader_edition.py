@@ -47,7 +47,7 @@ def test_every_link_names_a_heading_as_jupyterlab_spells_it(edition):
 
 def test_a_defined_term_ends_in_one_full_stop(edition):
     assert "- **Row.** " in edition["notation.ipynb"]
-    assert [name for name, text in edition.items() if "..**" in text] == []
+    assert [name for name, text in edition.items() if "..**" in text or "?.**" in text] == []
 
 
 def test_the_api_page_has_signatures_methods_and_no_raw_markup(edition):

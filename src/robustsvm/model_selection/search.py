@@ -41,6 +41,8 @@ class UniformDesignSearchCV(GridSearchCV):
 
     Where points tie, the search fits them to all the rows to see which predict one class. The
     second stage passes over those, and they are chosen only if they win by a standard error.
+    If the smaller class matters most, pass ``scoring="balanced_accuracy"``, and give the model
+    ``class_weight="balanced"``.
 
     For `LPSVC` and `RampLPSVC` with the Gaussian kernel and no ``C_range``, we change the design.
     C follows ``1 / gamma``, where the good settings lie. Points are tried from the simplest up, and
