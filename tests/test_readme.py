@@ -65,8 +65,8 @@ def size_and_speed():
 def one_sided_flips():
     rows = unseen("doubtful", "larger class")
     precision = by_table(rows, "average_precision_pct")
-    ours = precision.pop("RobustSVC")
-    yield interval(ours - precision[precision.mean().idxmax()])
+    best = precision.filter(regex="^cleanlab").mean().idxmax()
+    yield interval(precision["RobustSVC"] - precision[best])
     scores = by_table(rows)
     for rival in ("SVC", "balanced SVC"):
         yield interval(scores["RobustSVC"] - scores[rival])

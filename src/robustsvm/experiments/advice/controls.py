@@ -8,6 +8,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
+from robustsvm import find_label_issues
 from robustsvm._utils.typing import Floats, Indices
 from robustsvm.experiments.advice import trials
 from robustsvm.experiments.advice.tables import load
@@ -37,12 +38,32 @@ def doubtful(problem: Problem, truth: Indices, seed: int) -> dict[str, Row]:
     svc.set_params(estimator__class_weight="balanced", scoring="balanced_accuracy")
     forest = trials.forest(seed).set_params(min_samples_leaf=10, class_weight="balanced")
     rows = trials.measure(problem, {"balanced SVC": svc, "balanced forest": forest})
-    judges = {"logistic": peers.tuned("logistic", X, y, seed), "forest": forest}
-    for name, judge in judges.items():
-        scores = peers.run_cleanlab(judge, X, y, seed)["score"]
-        precision = percent(average_precision_score(y != truth, scores))
-        rows[f"default cleanlab, {name}"] = {"average_precision_pct": precision}
+    for name, scores in rankings(problem, truth, seed).items():
+        rows[name] = {"average_precision_pct": percent(average_precision_score(y != truth, scores))}
     return rows
+
+
+def rankings(problem: Problem, truth: Indices, seed: int) -> dict[str, pd.Series]:
+    X = problem.X
+    y = problem.y
+    judges = {
+        "logistic": peers.tuned("logistic", X, y, seed),
+        "forest": trials.forest(seed).set_params(min_samples_leaf=5),
+    }
+    scores = {}
+    for name, judge in judges.items():
+        found = peers.run_cleanlab(judge, X, y, seed)
+        scores[f"cleanlab, {name}"] = found["score"]
+        scores[f"cleanlab, {name}, adjusted"] = found["adjusted"]
+
+    trusted = set(y) - set(y[y != truth])
+    if trusted:  # the flips run one way, and both methods are told which
+        label = trusted.pop()
+        ours = find_label_issues(X, y, trusted_class=label, random_state=seed)
+        scores["RobustSVC, told"] = ours["score"].sort_index()
+        suspicion = scores["cleanlab, forest"]
+        scores["told cleanlab"] = suspicion.where(y != label, suspicion.min() - 1)
+    return scores
 
 
 TRIALS = {"large": large, "small model": small_model, "doubtful": doubtful}
