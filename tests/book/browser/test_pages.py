@@ -94,10 +94,11 @@ def test_a_plot_enlarges_to_twice_its_size(visit):
 
 @pytest.mark.parametrize("name", ["ramp-results", "smooth-results"])
 def test_row_labels_stay_in_view_while_a_table_scrolls(visit, name):
-    page = visit(f"book/{name}.html", width=320)
+    page = visit(f"book/{name}.html")
+    page.set_viewport_size({"width": 320, "height": 500})
     boxes = page.locator(".output.text_html:has(table.dataframe)").all()
     box = max(boxes, key=lambda box: box.locator("tr").count())
-    box.evaluate("box => box.scrollTo(999, 120)")
+    box.evaluate("box => box.scrollTo(999, 45)")
     assert box.evaluate("box => Math.min(box.scrollLeft, box.scrollTop)") > 20
     corner = box.bounding_box()
     header = box.locator("thead").bounding_box()
