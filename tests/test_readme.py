@@ -47,7 +47,7 @@ def unseen(setting, *kinds):
 
 def the_predictions():
     held = verdicts(stored("advice")).verdict == "holds"
-    yield f"{len(held)} predictions, {held.sum()} held"
+    yield f"{held.sum()} of {len(held)} predictions held"
 
 
 def far_rows():
@@ -57,7 +57,7 @@ def far_rows():
 
 def size_and_speed():
     sizes = by_table(unseen("small model"), "support_vectors")
-    yield f"{stats.gmean(sizes['SVC'] / sizes['RampLPSVC']):.0f} times smaller"
+    yield f"{stats.gmean(sizes['SVC'] / sizes['RampLPSVC']):.0f} times fewer"
     times = unseen("large").pivot_table("time_s", ["dataset", "seed"], "method")
     yield f"{stats.gmean(times['SVC'] / times['ramp, 300 centres']):.0f} times faster"
 
@@ -85,4 +85,4 @@ def test_it_quotes_no_figure_that_is_not_checked():
     for topic in TOPICS:
         for figure in topic():
             rest = rest.replace(figure, "")
-    assert re.findall(r"\d\.\d+|±|\d times (?:faster|smaller)", rest) == []
+    assert re.findall(r"\d\.\d+|±|\d times (?:faster|smaller|fewer)", rest) == []

@@ -1,4 +1,4 @@
-"""The tables on which the advice is tested. Use them for nothing else, or they cease to be unseen.
+"""The tables on which the advice is tested. Design no method on them, or that test is void.
 
 They were chosen by this rule, from their descriptions and columns alone.
 
@@ -11,6 +11,8 @@ They were chosen by this rule, from their descriptions and columns alone.
   people through time, or is mostly text. Of several from one source, take one.
 - Drop the columns that name a row or restate the outcome, those with gaps, and text with over 20
   values. Other text becomes one feature for each value.
+
+Medical bills seems to be simulated after all. It stays, since the rule is not applied in hindsight.
 """
 
 from functools import cache
